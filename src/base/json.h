@@ -1,0 +1,14 @@
+/* JSON as Python and editors write it. */
+#pragma once
+
+#include "base/file.h"
+
+#include <jansson.h>
+
+/* Accepts a BOM, NaN and Infinity (read as null), and integers of any length: every number is a real.
+ * `name` is for messages. The caller releases *root with json_decref. */
+mmt_status json_parse(byte_span text, const char *name, json_t **root, mmt_error *error);
+
+/* The same from `name` in `folder`. *root is NULL, with no error, if there is no such file or `folder` is
+ * NULL. */
+mmt_status json_read_optional(const char *folder, const char *name, json_t **root, mmt_error *error);
