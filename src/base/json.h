@@ -12,3 +12,6 @@ mmt_status json_parse(byte_span text, const char *name, json_t **root, mmt_error
 /* The same from `name` in `folder`. *root is NULL, with no error, if there is no such file or `folder` is
  * NULL. */
 mmt_status json_read_optional(const char *folder, const char *name, json_t **root, mmt_error *error);
+
+/* Plain JSON with jansson's `flags`, and no key twice. The message names no file. */
+mmt_status json_parse_strict(byte_span text, size_t flags, json_t **root, mmt_error *error);
