@@ -6,6 +6,7 @@ from pathlib import Path
 
 from models import FusedEncoder, TextClassifier
 from safetensors.torch import save
+
 from text import PAD_ID
 
 

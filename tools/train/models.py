@@ -50,8 +50,8 @@ class Block(nn.Module):
         """x: [batch, tokens, dim]. key_bias, [batch, tokens], is added to the scores of each key."""
         normed = self.norm1(x)
         x = x + self.attn(normed, normed, normed, key_padding_mask=key_bias, need_weights=False)[0]
-        x = x + self.mlp(self.norm2(x))
-        return x
+        output: Tensor = x + self.mlp(self.norm2(x))
+        return output
 
 
 class FusedEncoder(nn.Module):

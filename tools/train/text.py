@@ -26,13 +26,13 @@ def basic_english(text: str) -> list[str]:
     return text.split()
 
 
-def build_vocabulary(texts: Iterable[str], min_count: int = 1, max_size: int | None = None) -> dict[str, int]:
+def build_vocabulary(
+    texts: Iterable[str], min_count: int = 1, max_words: int | None = None
+) -> dict[str, int]:
     """Token to id: the specials, then the words by falling count, with ties in code point order."""
     counts = Counter(word for text in texts for word in basic_english(text))
     words = sorted(counts, key=lambda word: (-counts[word], word))
-    if max_size is not None:
-        words = words[: max_size - len(SPECIALS)]
-    kept = [word for word in words if counts[word] >= min_count and word not in SPECIALS]
+    kept = [word for word in words[:max_words] if counts[word] >= min_count and word not in SPECIALS]
     return {token: index for index, token in enumerate(SPECIALS + kept)}
 
 

@@ -1,0 +1,161 @@
+"""ViT, ViLT and CLIP at full size, from files and strings to vectors and logits, against transformers.
+
+A checkpoint that the hub refuses is replaced by a randomised model of its size, and the summary says so.
+Those models and transformers' results are costly, and are kept under the build directory.
+"""
+
+import hashlib
+import json
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+import make_models
+import numpy as np
+import pytest
+import torch
+import transformers as hf
+from conftest import BUILD, ROOT, f32_bound, lowest_cosine, relative_error, write_manifest
+from huggingface_hub import list_repo_files, snapshot_download
+from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError
+from make_models import Oracle
+
+CHECKPOINTS = {
+    "vit": "google/vit-base-patch16-224",
+    "vilt-vqa": "dandelin/vilt-b32-finetuned-vqa",
+    "vilt-retrieval": "dandelin/vilt-b32-finetuned-coco",
+    "clip": "openai/clip-vit-base-patch32",
+}
+TEXTS = [
+    "What is the astronaut's suit made of?",
+    "How many cats are there?",
+    "Is the café au lait still hot, or not?",
+    "a rocket on its launch pad, at 5:30 in the morning",
+    "GALAXIES, thousands of them",
+    "Who is behind the camera?",
+    "a red motorcycle (1970s) in a workshop",
+    "她在微笑吗?",
+    "what's that 🚀",
+    "coffee",
+    "",
+]
+LABELS = ["an astronaut", "a cat", "a cup of coffee", "a rocket", "a motorcycle", "the night sky"]
+
+# Anything that the kept results depend on gives them a new folder.
+SOURCES = [Path(__file__), Path(make_models.__file__), Path(__file__).with_name("conftest.py")]
+KEY = hashlib.sha256(b"".join(path.read_bytes() for path in SOURCES) + hf.__version__.encode())
+CACHE = BUILD / "parity" / KEY.hexdigest()[:12]
+
+
+def download(name):
+    weights = "model.safetensors" if "model.safetensors" in list_repo_files(name) else "pytorch_model.bin"
+    return Path(snapshot_download(name, allow_patterns=["*.json", "*.txt", weights]))
+
+
+def stand_in(kind):
+    """The model and the processors of a checkpoint's architecture, at its size."""
+    if kind == "vit":
+        return hf.ViTForImageClassification(hf.ViTConfig(num_labels=1000)), hf.ViTImageProcessorPil()
+    if kind == "clip":
+        tokenizer = make_models.bpe_tokenizer(specials_last=True)
+        text = make_models.clip_tokens(tokenizer, legacy=True) | {"vocab_size": 49408}
+        return hf.CLIPModel(hf.CLIPConfig(text_config=text)), hf.CLIPImageProcessorPil(), tokenizer
+    processors = hf.ViltImageProcessorPil(), hf.AutoTokenizer.from_pretrained("google-bert/bert-base-uncased")
+    if kind == "vilt-vqa":
+        return hf.ViltForQuestionAnswering(hf.ViltConfig(num_labels=3129)), *processors
+    return hf.ViltForImageAndTextRetrieval(hf.ViltConfig()), *processors
+
+
+def find_model(kind):
+    """A folder, and words for what is in it."""
+    try:
+        return download(CHECKPOINTS[kind]), CHECKPOINTS[kind]
+    except (HfHubHTTPError, LocalEntryNotFoundError):
+        folder = CACHE / f"randomised-{kind}"
+    if not folder.exists():
+        torch.manual_seed(0)
+        model, *processors = stand_in(kind)
+        make_models.save(folder.with_suffix(".part"), make_models.randomise(model, sharpness=1), *processors)
+        folder.with_suffix(".part").rename(folder)
+    return folder, f"RANDOMISED in place of {CHECKPOINTS[kind]}"
+
+
+def transformers_results(folder, rows, zero_shot, dtype):
+    oracle = Oracle(folder, dtype)
+    results = [oracle.run(**row) for row in rows]
+    if zero_shot:
+        for row, result in zip(rows, results, strict=True):
+            result["logits"] = oracle.zero_shot(row["image"], LABELS)
+    return {
+        key: [result[key].tolist() for result in results] for key in ("vector", "logits") if key in results[0]
+    }
+
+
+@dataclass
+class Job:
+    source: str
+    arguments: tuple
+    predict_options: tuple
+    float64: dict
+    float32: dict
+
+
+@pytest.fixture(scope="module", params=["vit", "vilt-vqa", "vilt-retrieval", "clip-image", "clip-text"])
+def job(request, photos, tmp_path_factory):
+    name = request.param
+    folder, source = find_model("clip" if name.startswith("clip") else name)
+    columns = {"vit": ["image"], "clip-image": ["image"], "clip-text": ["text"]}.get(name, ["image", "text"])
+    pairs = [{"image": photo, "text": text} for photo, text in zip(photos, TEXTS, strict=True)]
+    rows = [{column: pair[column] for column in columns} for pair in pairs]
+    zero_shot = name == "clip-image"
+
+    kept = CACHE / f"{name}-{folder.name}.json"
+    if not kept.exists():
+        results = [
+            transformers_results(folder, rows, zero_shot, dtype) for dtype in (torch.float64, torch.float32)
+        ]
+        CACHE.mkdir(parents=True, exist_ok=True)
+        kept.write_text(json.dumps(results))
+    manifest = write_manifest(tmp_path_factory.mktemp(name) / "inputs.jsonl", rows)
+    options = ("--labels", ",".join(LABELS)) if zero_shot else ()
+    return Job(source, ("-m", folder, "--batch", manifest), options, *json.loads(kept.read_text()))
+
+
+@pytest.mark.parametrize("precision", ["f32", "i16", "i8"])
+def test_vectors(cli, job, precision, report):
+    expected = np.array(job.float64["vector"])
+    actual = cli.embed(*job.arguments, "--precision", precision)
+    error, cosine = relative_error(actual, expected), lowest_cosine(actual, expected)
+    report(f"worst error {error:.1e}, lowest cosine {cosine:.5f} ({job.source})")
+    if precision == "i8":
+        assert cosine >= 0.995
+    else:
+        assert error <= (f32_bound(job.float32["vector"], expected) if precision == "f32" else 5e-3)
+
+
+@pytest.mark.parametrize("precision", ["f32", "i16"])
+def test_logits(cli, job, precision, report):
+    if "logits" not in job.float64:
+        pytest.skip("a text alone has no logits")
+    answers = cli.predict(*job.arguments, *job.predict_options, "--precision", precision)
+    actual, expected = np.array([answer["logits"] for answer in answers]), np.array(job.float64["logits"])
+    assert np.array_equal(actual.argmax(axis=1), expected.argmax(axis=1))
+
+    # Taken over all inputs at once, since a lone match score may be near zero.
+    error = relative_error(actual.ravel(), expected.ravel())
+    report(f"error {error:.1e}")
+    bound = f32_bound(np.ravel(job.float32["logits"]), expected.ravel()) if precision == "f32" else 5e-3
+    assert error <= bound
+
+
+@pytest.mark.parametrize("name, processor", [("vilt-vqa", hf.ViltProcessor), ("clip", hf.CLIPProcessor)])
+def test_folder_saved_by_a_processor(cli, photos, name, processor, tmp_path):
+    """A joint processor nests the picture settings in processor_config.json, with no file of their own."""
+    fixture = ROOT / "tests/data/models" / name
+    oracle = Oracle(fixture)
+    processor(oracle.processor, oracle.tokenizer).save_pretrained(tmp_path)
+    for file in ("config.json", "model.safetensors"):
+        shutil.copy(fixture / file, tmp_path)
+    text = None if name == "clip" else TEXTS[1]
+    actual = cli.embed("-m", tmp_path, "-i", photos[1], *(("--text", text) if text else ()))
+    assert relative_error(actual[0], oracle.run(photos[1], text)["vector"]) <= 1e-5
