@@ -20,6 +20,9 @@ foreach(source IN LISTS tests)
   set_tests_properties(${name} PROPERTIES LABELS ${area} TIMEOUT 300)
 endforeach()
 
+add_executable(print_pixels parity/print_pixels.c)
+target_link_libraries(print_pixels PRIVATE mmt_internal)
+
 if(MMT_FUZZ)
   file(GLOB fuzzers CONFIGURE_DEPENDS fuzz/fuzz_*.c)
   foreach(source IN LISTS fuzzers)

@@ -1,0 +1,50 @@
+#include "image/orientation.h"
+
+#include "image/bytes.h"
+
+enum { TIFF_HEADER = 8, TIFF_ENTRY = 12, TIFF_SHORT = 3, TIFF_LONG = 4, ORIENTATION_TAG = 0x0112 };
+
+/* EXIF is a TIFF file, and the tag is in its first directory. Of two such tags the later wins. */
+static bool find_in_exif(byte_span tiff, uint32_t *value) {
+    while (take_prefix(&tiff, BYTES("Exif\0\0")))
+        continue;
+    const bool big_endian = has_bytes_at(tiff, 0, BYTES("MM\0*"));
+    if (tiff.size < TIFF_HEADER || !(big_endian || has_bytes_at(tiff, 0, BYTES("II*\0"))))
+        return false;
+    if (!take_bytes(&tiff, read_integer(tiff.data + 4, 4, big_endian)))
+        return false;
+    const uint8_t *count = take_bytes(&tiff, 2);
+    bool found = false;
+    for (size_t left = count ? read_integer(count, 2, big_endian) : 0; left > 0; left--) {
+        const uint8_t *entry = take_bytes(&tiff, TIFF_ENTRY); /* tag, type, count, value */
+        if (!entry)
+            break;
+        if (read_integer(entry, 2, big_endian) != ORIENTATION_TAG)
+            continue;
+        const uint32_t type = read_integer(entry + 2, 2, big_endian);
+        const size_t size = type == TIFF_SHORT ? 2 : type == TIFF_LONG ? 4 : 0;
+        const bool in_entry = size * read_integer(entry + 4, 4, big_endian) <= 4;
+        *value = in_entry ? read_integer(entry + 8, size, big_endian) : 0;
+        found = true;
+    }
+    return found;
+}
+
+/* As an attribute or as an element. */
+static uint32_t find_in_xmp(byte_span xmp) {
+    const byte_span name = BYTES("tiff:Orientation");
+    for (const uint8_t *at; xmp.size && (at = memmem(xmp.data, xmp.size, name.data, name.size));) {
+        take_bytes(&xmp, (size_t)(at - xmp.data) + name.size);
+        const bool has_value = take_prefix(&xmp, BYTES("=\"")) || take_prefix(&xmp, BYTES(">"));
+        if (has_value && xmp.size && xmp.data[0] >= '0' && xmp.data[0] <= '9')
+            return (uint32_t)(xmp.data[0] - '0');
+    }
+    return 0;
+}
+
+unsigned orientation_find(byte_span exif, byte_span xmp) {
+    uint32_t value = 0;
+    if (!find_in_exif(exif, &value))
+        value = find_in_xmp(xmp);
+    return value >= 1 && value <= 8 ? value : 1;
+}

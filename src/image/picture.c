@@ -1,0 +1,63 @@
+#include "image/picture.h"
+
+static const struct format {
+    const char *name;
+    size_t offset;
+    const char *magic;
+    picture_opener *open; /* NULL for those that we only name */
+} formats[] = {
+    {"JPEG", 0, "\xff\xd8\xff", picture_open_jpeg},
+    {"PNG", 0, "\x89PNG", picture_open_png},
+    {"WebP", 8, "WEBP", picture_open_webp},
+    {"GIF", 0, "GIF8", picture_open_gif},
+    {"BMP", 0, "BM", picture_open_bmp},
+    {"AVIF", 4, "ftypavi", NULL},
+    {"HEIC", 4, "ftyphe", NULL},
+    {"HEIC or AVIF", 4, "ftypmif1", NULL},
+    {"HEIC or AVIF", 4, "ftypmsf1", NULL},
+    {"TIFF", 0, "II*", NULL},
+    {"TIFF", 0, "II+", NULL},
+    {"TIFF", 0, "MM", NULL},
+    {"JPEG XL", 0, "\xff\x0a", NULL},
+    {"JPEG XL", 4, "JXL ", NULL},
+    {"JPEG 2000", 4, "jP  ", NULL},
+    {"PDF", 0, "%PDF", NULL},
+    {"HTML, SVG or XML", 0, "<", NULL},
+    {"a Git LFS pointer", 0, "version https://git-lfs", NULL},
+};
+
+static mmt_status refuse(const char *name, mmt_error *error) {
+    return FAIL(error, MMT_ERROR_UNSUPPORTED, "this is %s; a picture must be JPEG, PNG, WebP, BMP or GIF",
+                name);
+}
+
+mmt_status picture_open(byte_span file, arena *scratch, picture *opened, mmt_error *error) {
+    *opened = (picture){.orientation = 1};
+    if (file.size == 0)
+        return FAIL(error, MMT_ERROR_FORMAT, "the picture file is empty");
+    if (file.size > PICTURE_MAX_BYTES)
+        return FAIL(error, MMT_ERROR_LIMIT, "larger than the limit of %d bytes", PICTURE_MAX_BYTES);
+    for (const struct format *format = formats; format < formats + COUNT_OF(formats); format++)
+        if (has_bytes_at(file, format->offset,
+                         (byte_span){(const uint8_t *)format->magic, strlen(format->magic)}))
+            return format->open ? format->open(file, scratch, opened, error) : refuse(format->name, error);
+    if (file.size > 2 && file.data[0] == 'P' && file.data[1] >= '1' && file.data[1] <= '7')
+        return refuse("PNM", error);
+    return FAIL(error, MMT_ERROR_FORMAT,
+                "not a picture: expected JPEG, PNG, WebP, BMP, GIF or a float32 .npy");
+}
+
+void picture_close(picture *opened) {
+    if (opened->close)
+        opened->close(opened->state);
+}
+
+mmt_status picture_check_size(size_t width, size_t height, mmt_error *error) {
+    if (width == 0 || height == 0)
+        return FAIL(error, MMT_ERROR_INPUT, "the picture is empty: %zu wide and %zu high", width, height);
+    if (width > PICTURE_MAX_SIDE || height > PICTURE_MAX_SIDE || width * height > PICTURE_MAX_PIXELS)
+        return FAIL(error, MMT_ERROR_LIMIT,
+                    "the picture is %zu wide and %zu high; the limit is %d a side and %d pixels in all",
+                    width, height, PICTURE_MAX_SIDE, PICTURE_MAX_PIXELS);
+    return MMT_OK;
+}

@@ -1,0 +1,41 @@
+/* A picture of any format, as rows of RGB read from top to bottom in the order that they are stored. */
+#pragma once
+
+#include "image/bytes.h"
+#include "kernels/resample/resample.h"
+
+enum { PICTURE_MAX_SIDE = 65535, PICTURE_MAX_PIXELS = 1 << 28, PICTURE_MAX_BYTES = 1 << 30 };
+
+typedef struct picture {
+    size_t width, height;
+    unsigned orientation; /* EXIF's 1 to 8 */
+    void *state;
+    /* Fills the next `count` rows, at most RESAMPLE_BLOCK, of which the first is row `first`. A file is known
+     * to be whole only when its last row has been read. */
+    mmt_status (*read)(void *state, size_t first, size_t count, rgbx *const *rows, mmt_error *error);
+    void (*close)(void *state); /* may be NULL */
+} picture;
+
+/* Content decides the format. `file` and `scratch` must outlive the picture, which is to be closed even if
+ * this fails. */
+typedef mmt_status picture_opener(byte_span file, arena *scratch, picture *opened, mmt_error *error);
+picture_opener picture_open, picture_open_jpeg, picture_open_png, picture_open_webp, picture_open_bmp,
+    picture_open_gif;
+
+void picture_close(picture *opened);
+
+/* Refuses an empty picture and one past the limits. */
+mmt_status picture_check_size(size_t width, size_t height, mmt_error *error);
+
+#define FAIL_CUT_SHORT(error, format) FAIL(error, MMT_ERROR_FORMAT, "the " format " picture is cut short")
+#define FAIL_DAMAGED(error, format, ...)                                                                     \
+    FAIL(error, MMT_ERROR_FORMAT, "damaged " format " picture: " __VA_ARGS__)
+
+static inline rgbx rgbx_of(unsigned red, unsigned green, unsigned blue) {
+    return red | green << 8 | blue << 16;
+}
+
+/* 0 is red. */
+static inline uint8_t rgbx_channel(rgbx pixel, size_t channel) {
+    return (uint8_t)(pixel >> 8 * channel);
+}

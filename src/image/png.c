@@ -1,0 +1,206 @@
+/* PNG. stb checks no CRC, reads no metadata and trusts palette indices, so we walk the chunks ourselves and
+ * hand it only the header and the compressed pixels. */
+#include "image/orientation.h"
+#include "image/stb.h"
+
+#include <zlib.h>
+
+#define SIGNATURE "\x89PNG\r\n\x1a\n"
+
+enum { HEADER_SIZE = 13, DEPTH_AT = 8, COLOUR_AT = 9 };
+enum { GREY = 0, RGB = 2, INDEXED = 3, GREY_ALPHA = 4, RGBA = 6 };
+enum { BEST_DEFLATE_RATIO = 1032, MAX_TEXT = 1 << 20 };
+
+typedef struct png_text {
+    byte_span content;
+    bool compressed;
+} png_text;
+
+typedef struct png_chunks {
+    byte_span header, palette, exif;
+    png_text hex_exif, xmp;
+    size_t data_size; /* of all IDAT chunks */
+} png_chunks;
+
+typedef struct png_chunk {
+    byte_span type, content;
+} png_chunk;
+
+/* A chunk is a length, a type, the content and a CRC. */
+static bool take_chunk(byte_span *rest, png_chunk *chunk) {
+    const uint8_t *head = take_bytes(rest, 8);
+    if (!head)
+        return false;
+    *chunk = (png_chunk){{head + 4, 4}, {head + 8, read_big(head, 4)}};
+    return take_bytes(rest, chunk->content.size + 4);
+}
+
+static bool is_type(const png_chunk *chunk, const char *type) {
+    return memcmp(chunk->type.data, type, 4) == 0;
+}
+
+static void skip_string(byte_span *rest) {
+    take_bytes(rest, size_min(strnlen((const char *)rest->data, rest->size) + 1, rest->size));
+}
+
+/* Keeps the chunk's text if it has this keyword. */
+static void note_text(const png_chunk *chunk, byte_span keyword, png_text *text) {
+    byte_span rest = chunk->content;
+    if (!take_prefix(&rest, keyword))
+        return;
+    if (is_type(chunk, "tEXt")) {
+        *text = (png_text){rest, false};
+    } else if (is_type(chunk, "zTXt") && take_bytes(&rest, 1)) {
+        *text = (png_text){rest, true};
+    } else if (is_type(chunk, "iTXt") && rest.size >= 2) {
+        text->compressed = *take_bytes(&rest, 2);
+        skip_string(&rest); /* the language */
+        skip_string(&rest); /* the keyword in it */
+        text->content = rest;
+    }
+}
+
+static mmt_status find_chunks(byte_span rest, png_chunks *chunks, mmt_error *error) {
+    for (png_chunk chunk; take_chunk(&rest, &chunk);) {
+        const byte_span content = chunk.content;
+        if (crc32_z(0, chunk.type.data, 4 + content.size) != read_big(content.data + content.size, 4))
+            return FAIL_DAMAGED(error, "PNG", "bad checksum in chunk %.4s", (const char *)chunk.type.data);
+        if (is_type(&chunk, "IEND"))
+            return MMT_OK;
+        if (is_type(&chunk, "CgBI"))
+            return FAIL(error, MMT_ERROR_UNSUPPORTED, "Apple's CgBI variant of PNG is not supported");
+        if (is_type(&chunk, "IHDR"))
+            chunks->header = content;
+        else if (is_type(&chunk, "PLTE"))
+            chunks->palette = content;
+        else if (is_type(&chunk, "eXIf"))
+            chunks->exif = content;
+        else if (is_type(&chunk, "IDAT"))
+            chunks->data_size += content.size;
+        note_text(&chunk, BYTES("Raw profile type exif\0"), &chunks->hex_exif);
+        note_text(&chunk, BYTES("XML:com.adobe.xmp\0"), &chunks->xmp);
+    }
+    return FAIL_CUT_SHORT(error, "PNG");
+}
+
+/* Text that is damaged or too long gives what came before the fault. */
+static mmt_status expand_text(png_text *text, arena *scratch, mmt_error *error) {
+    if (!text->compressed)
+        return MMT_OK;
+    uLongf size = size_min(MAX_TEXT, text->content.size * BEST_DEFLATE_RATIO);
+    uint8_t *expanded = arena_alloc(scratch, size, 1);
+    if (!expanded || uncompress(expanded, &size, text->content.data, text->content.size) == Z_MEM_ERROR)
+        return FAIL_MEMORY(error);
+    *text = (png_text){{expanded, size}, false};
+    return MMT_OK;
+}
+
+/* ImageMagick's form of EXIF: three lines of heading, then lines of hexadecimal digits. */
+static mmt_status parse_hex_exif(byte_span text, arena *scratch, byte_span *exif, mmt_error *error) {
+    uint8_t *bytes = arena_zeroed(scratch, text.size / 2 + 1, 1);
+    if (!bytes)
+        return FAIL_MEMORY(error);
+    size_t lines = 0, digits = 0;
+    for (size_t i = 0; i < text.size; i++) {
+        const uint8_t letter = text.data[i];
+        lines += letter == '\n';
+        if (lines >= 3 && letter >= '0') {
+            uint8_t *byte = &bytes[digits++ / 2];
+            *byte = (uint8_t)(*byte << 4 | ((letter & 15) + (letter > '9' ? 9 : 0)));
+        }
+    }
+    *exif = (byte_span){bytes, digits / 2};
+    return MMT_OK;
+}
+
+static mmt_status find_orientation(png_chunks *chunks, arena *scratch, unsigned *orientation,
+                                   mmt_error *error) {
+    if (!chunks->exif.data && chunks->hex_exif.content.data) {
+        TRY(expand_text(&chunks->hex_exif, scratch, error));
+        TRY(parse_hex_exif(chunks->hex_exif.content, scratch, &chunks->exif, error));
+    }
+    TRY(expand_text(&chunks->xmp, scratch, error));
+    *orientation = orientation_find(chunks->exif, chunks->xmp.content);
+    return MMT_OK;
+}
+
+/* 0 for a depth that the colour type does not have. */
+static size_t bits_per_pixel(size_t colour, size_t depth) {
+    const bool packed = depth == 1 || depth == 2 || depth == 4;
+    if (!(depth == 8 || (depth == 16 && colour != INDEXED) ||
+          (packed && (colour == GREY || colour == INDEXED))))
+        return 0;
+    static const size_t samples[] = {[GREY] = 1, [RGB] = 3, [INDEXED] = 1, [GREY_ALPHA] = 2, [RGBA] = 4};
+    return colour < COUNT_OF(samples) ? samples[colour] * depth : 0;
+}
+
+/* *size is about what the compressed pixels expand to. */
+static mmt_status check_header(const png_chunks *chunks, size_t *size, mmt_error *error) {
+    const uint8_t *header = chunks->header.data;
+    const size_t bits =
+        chunks->header.size == HEADER_SIZE ? bits_per_pixel(header[COLOUR_AT], header[DEPTH_AT]) : 0;
+    if (!bits)
+        return FAIL_DAMAGED(error, "PNG", "no valid header");
+    if (header[COLOUR_AT] == INDEXED && !chunks->palette.size)
+        return FAIL_DAMAGED(error, "PNG", "no palette");
+    const size_t width = read_big(header, 4), height = read_big(header + 4, 4);
+    TRY(picture_check_size(width, height, error));
+    *size = divide_up(width * bits, 8) * height;
+    if (*size > PICTURE_MAX_BYTES)
+        return FAIL(error, MMT_ERROR_LIMIT, "the PNG picture decodes to %zu bytes; the limit is %d", *size,
+                    PICTURE_MAX_BYTES);
+    return *size / BEST_DEFLATE_RATIO > chunks->data_size ? FAIL_CUT_SHORT(error, "PNG") : MMT_OK;
+}
+
+/* The header, one IDAT and the end, with blank CRCs. Palette indices are declared to be greys. */
+static mmt_status rebuild(byte_span rest, const png_chunks *chunks, arena *scratch, byte_span *plain,
+                          mmt_error *error) {
+    enum { FRAMING = 64 };
+    uint8_t *start = arena_alloc(scratch, chunks->data_size + FRAMING, 1);
+    if (!start)
+        return FAIL_MEMORY(error);
+    uint8_t *header = put_bytes(start, BYTES(SIGNATURE "\0\0\0\15IHDR"));
+    uint8_t *end = put_bytes(put_bytes(header, chunks->header), BYTES("\0\0\0\0"));
+    if (header[COLOUR_AT] == INDEXED)
+        header[COLOUR_AT] = GREY;
+    for (int shift = 24; shift >= 0; shift -= 8)
+        *end++ = (uint8_t)(chunks->data_size >> shift);
+    end = put_bytes(end, BYTES("IDAT"));
+    for (png_chunk chunk; take_chunk(&rest, &chunk) && !is_type(&chunk, "IEND");)
+        if (is_type(&chunk, "IDAT"))
+            end = put_bytes(end, chunk.content);
+    end = put_bytes(end, BYTES("\0\0\0\0\0\0\0\0IEND\0\0\0\0"));
+    *plain = (byte_span){start, (size_t)(end - start)};
+    return MMT_OK;
+}
+
+/* Indexed by the grey that stb makes of each index. Missing entries are black. */
+static const rgbx *read_palette(const png_chunks *chunks, arena *scratch) {
+    rgbx *palette = arena_zeroed(scratch, PALETTE_SIZE, sizeof *palette);
+    const size_t largest = ((size_t)1 << chunks->header.data[DEPTH_AT]) - 1;
+    for (size_t i = 0; palette && i <= largest && i < chunks->palette.size / 3; i++)
+        palette[i * 255 / largest] = read_little(chunks->palette.data + 3 * i, 3);
+    return palette;
+}
+
+mmt_status picture_open_png(byte_span file, arena *scratch, picture *opened, mmt_error *error) {
+    if (!take_prefix(&file, BYTES(SIGNATURE)))
+        return FAIL_DAMAGED(error, "PNG", "its signature is cut short, or was changed by a transfer as text");
+    png_chunks chunks = {0};
+    size_t size = 0;
+    TRY(find_chunks(file, &chunks, error));
+    TRY(check_header(&chunks, &size, error));
+    TRY(find_orientation(&chunks, scratch, &opened->orientation, error));
+
+    raster pixels = {0};
+    if (chunks.header.data[COLOUR_AT] == INDEXED) {
+        pixels.palette = read_palette(&chunks, scratch);
+        if (!pixels.palette)
+            return FAIL_MEMORY(error);
+    }
+    byte_span plain;
+    TRY(rebuild(file, &chunks, scratch, &plain, error));
+    /* stb makes eight bytes of one at a depth of 1, and doubles a buffer that it finds too small. */
+    TRY(stb_decode(plain, "PNG", 8 * size + plain.size + 4096, scratch, &pixels, error));
+    return raster_open(&pixels, scratch, opened, error);
+}

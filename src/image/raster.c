@@ -1,0 +1,91 @@
+#include "image/raster.h"
+
+typedef struct raster_reader {
+    raster pixels;
+    size_t picture_width;
+} raster_reader;
+
+static void unpack_indices(const raster *pixels, const uint8_t *in, rgbx *restrict out) {
+    const size_t bits = pixels->bits;
+    if (bits == 8)
+        for (size_t x = 0; x < pixels->width; x++)
+            out[x] = pixels->palette[in[x]];
+    else
+        for (size_t x = 0, bit = 0; x < pixels->width; x++, bit += bits)
+            out[x] = pixels->palette[(uint8_t)(in[bit / 8] << bit % 8) >> (8 - bits)];
+}
+
+/* The fourth byte of each load belongs to the next pixel, which the last one lacks. */
+static void unpack_triples(const uint8_t *in, size_t width, rgbx *restrict out) {
+#pragma GCC unroll 8
+    for (size_t x = 0; x < width - 1; x++)
+        memcpy(out + x, in + 3 * x, sizeof *out);
+    out[width - 1] = read_little(in + 3 * (width - 1), 3);
+}
+
+/* Fields of fewer than 8 bits are stretched to 0-255, rounding down. */
+static void gather_fields(const uint32_t masks[3], size_t width, rgbx *restrict row) {
+    uint32_t shift[3], largest[3], factor[3];
+    for (size_t c = 0; c < 3; c++) {
+        shift[c] = (uint32_t)__builtin_ctz(masks[c]);
+        largest[c] = masks[c] >> shift[c];
+        factor[c] = (uint32_t)divide_up(255 << 16, largest[c]);
+    }
+    if ((largest[0] & largest[1] & largest[2]) == 255)
+        for (size_t x = 0; x < width; x++)
+            row[x] = rgbx_of(row[x] >> shift[0] & 255, row[x] >> shift[1] & 255, row[x] >> shift[2] & 255);
+    else
+        for (size_t x = 0; x < width; x++)
+            row[x] = rgbx_of((row[x] >> shift[0] & largest[0]) * factor[0] >> 16,
+                             (row[x] >> shift[1] & largest[1]) * factor[1] >> 16,
+                             (row[x] >> shift[2] & largest[2]) * factor[2] >> 16);
+}
+
+static void unpack_row(const raster *pixels, const uint8_t *in, rgbx *restrict out) {
+    const size_t width = pixels->width;
+    if (pixels->palette)
+        unpack_indices(pixels, in, out);
+    else if (pixels->bits == 32)
+        memcpy(out, in, width * sizeof *out);
+    else if (pixels->bits == 24)
+        unpack_triples(in, width, out);
+    else if (pixels->bits == 8)
+        for (size_t x = 0; x < width; x++)
+            out[x] = rgbx_of(in[x], in[x], in[x]);
+    else if (pixels->masks[0])
+        for (size_t x = 0; x < width; x++)
+            out[x] = read_little(in + 2 * x, 2);
+    else
+        for (size_t x = 0; x < width; x++)
+            out[x] = rgbx_of(in[2 * x], in[2 * x], in[2 * x]);
+    if (pixels->masks[0])
+        gather_fields(pixels->masks, width, out);
+}
+
+static mmt_status read_rows(void *state, size_t first, size_t count, rgbx *const *rows, mmt_error *error) {
+    (void)error;
+    const raster_reader reader = *(const raster_reader *)state;
+    const raster *pixels = &reader.pixels;
+    for (size_t i = 0; i < count; i++) {
+        const size_t y = first + i - pixels->top; /* wraps above the raster */
+        if (y >= pixels->height || pixels->width < reader.picture_width)
+            for (size_t x = 0; x < reader.picture_width; x++)
+                rows[i][x] = pixels->surround;
+        if (y < pixels->height)
+            unpack_row(pixels, pixels->top_row + (ptrdiff_t)y * pixels->stride, rows[i] + pixels->left);
+    }
+    return MMT_OK;
+}
+
+mmt_status raster_open(const raster *pixels, arena *scratch, picture *opened, mmt_error *error) {
+    opened->width = size_max(opened->width, pixels->left + pixels->width);
+    opened->height = size_max(opened->height, pixels->top + pixels->height);
+    TRY(picture_check_size(opened->width, opened->height, error));
+    raster_reader *reader = ARENA_NEW(scratch, raster_reader, 1);
+    if (!reader)
+        return FAIL_MEMORY(error);
+    *reader = (raster_reader){*pixels, opened->width};
+    opened->state = reader;
+    opened->read = read_rows;
+    return MMT_OK;
+}

@@ -1,0 +1,55 @@
+#include "image/stb.h"
+
+typedef struct stb_heap {
+    arena *scratch;
+    size_t largest_block;
+    bool exhausted;
+} stb_heap;
+
+/* stb's allocation hooks take no context. */
+static _Thread_local stb_heap *heap;
+
+static void *stb_allocate(const void *old, size_t old_size, size_t size) {
+    if (size > heap->largest_block)
+        return NULL;
+    void *block = arena_alloc(heap->scratch, size, 1);
+    heap->exhausted |= !block;
+    return block && old ? memcpy(block, old, size_min(old_size, size)) : block;
+}
+
+#define STBI_MALLOC(size) stb_allocate(NULL, 0, size)
+#define STBI_REALLOC_SIZED(old, old_size, size) stb_allocate(old, old_size, size)
+#define STBI_FREE(block) ((void)(block))
+#define STBI_ASSERT(condition) ((void)0)
+#define STBI_ONLY_PNG
+#define STBI_ONLY_GIF
+#define STBI_NO_STDIO
+#define STBI_NO_LINEAR
+#define STBI_NO_FAILURE_STRINGS /* they are not all safe on several threads */
+#define STB_IMAGE_STATIC
+#ifndef __clang_analyzer__
+#define STB_IMAGE_IMPLEMENTATION
+#endif
+#pragma GCC diagnostic ignored "-Wunused-function"
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized" /* callbacks, which reading from memory never calls */
+#endif
+#include <stb_image.h>
+
+mmt_status stb_decode(byte_span file, const char *format, size_t largest_block, arena *scratch,
+                      raster *pixels, mmt_error *error) {
+    stb_heap own = {scratch, largest_block, false};
+    int width = 0, height = 0, channels = 0;
+    heap = &own;
+    pixels->top_row = stbi_load_from_memory(file.data, (int)file.size, &width, &height, &channels, 0);
+    heap = NULL;
+    if (own.exhausted)
+        return FAIL_MEMORY(error);
+    if (!pixels->top_row)
+        return FAIL_DAMAGED(error, "%s", "its pixels can't be decoded", format);
+    pixels->width = (size_t)width;
+    pixels->height = (size_t)height;
+    pixels->bits = 8 * (size_t)channels;
+    pixels->stride = (ptrdiff_t)width * channels;
+    return MMT_OK;
+}
