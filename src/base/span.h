@@ -3,6 +3,10 @@
 
 #include "base/file.h"
 
+static inline byte_span span_of(const char *text) {
+    return (byte_span){(const uint8_t *)text, strlen(text)};
+}
+
 /* `at` is at most the size. */
 static inline byte_span span_from(byte_span bytes, size_t at) {
     return (byte_span){bytes.data + at, bytes.size - at};
