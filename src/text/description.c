@@ -1,0 +1,159 @@
+#include "text/description.h"
+
+#include "base/number.h"
+
+#include <stdlib.h>
+
+/* A value that changes the ids, and what it may be. "null" also stands for a value that is absent. */
+typedef struct rule {
+    const char *path, *allowed[2];
+} rule;
+
+#define CLIP_WORDS "'s|'t|'re|'ve|'m|'ll|'d|[\\p{L}]+|[\\p{N}]|[^\\s\\p{L}\\p{N}]+"
+
+static const rule WORDPIECE_RULES[] = {
+    {"model.type", {"WordPiece", "null"}},
+    {"model.continuing_subword_prefix", {"##"}},
+    {"model.max_input_chars_per_word", {"100"}},
+    {"normalizer.type", {"BertNormalizer"}},
+    {"normalizer.clean_text", {"true"}},
+    {"pre_tokenizer.type", {"BertPreTokenizer"}},
+    {0},
+};
+
+static const rule CLIP_RULES[] = {
+    {"model.type", {"BPE", "null"}},
+    {"model.end_of_word_suffix", {"</w>"}},
+    {"model.continuing_subword_prefix", {"", "null"}},
+    {"model.dropout", {"null", "0"}},
+    {"model.fuse_unk", {"false", "null"}},
+    {"model.byte_fallback", {"false", "null"}},
+    {"model.ignore_merges", {"false", "null"}},
+    {"normalizer.normalizers.0.type", {"NFC"}},
+    {"normalizer.normalizers.1.pattern.Regex", {"\\s+"}},
+    {"normalizer.normalizers.1.content", {" "}},
+    {"normalizer.normalizers.2.type", {"Lowercase"}},
+    {"normalizer.normalizers.3.type", {"null"}},
+    {"pre_tokenizer.pretokenizers.0.pattern.Regex",
+     {"<\\|startoftext\\|>|<\\|endoftext\\|>|" CLIP_WORDS, CLIP_WORDS}},
+    {"pre_tokenizer.pretokenizers.0.behavior", {"Removed"}},
+    {"pre_tokenizer.pretokenizers.0.invert", {"true"}},
+    {"pre_tokenizer.pretokenizers.1.type", {"ByteLevel"}},
+    {"pre_tokenizer.pretokenizers.1.add_prefix_space", {"false"}},
+    {"pre_tokenizer.pretokenizers.1.use_regex", {"true", "null"}},
+    {"pre_tokenizer.pretokenizers.2.type", {"null"}},
+    {0},
+};
+
+/* transformers neither cuts nor pads unless it is asked to, but it then keeps to these sides. */
+static const rule SIDE_RULES[] = {
+    {"truncation.direction", {"Right", "null"}},
+    {"padding.direction", {"Right", "null"}},
+    {0},
+};
+
+static const rule CONFIG_RULES[] = {
+    {"truncation_side", {"right", "null"}},
+    {"padding_side", {"right", "null"}},
+    {"split_special_tokens", {"false", "null"}},
+    {"do_basic_tokenize", {"true", "null"}},
+    {"never_split.0", {"null"}},
+    {0},
+};
+
+json_t *json_at(json_t *root, const char *path) {
+    while (root && *path) {
+        const size_t length = strcspn(path, ".");
+        root = is_digit(*path) ? json_array_get(root, strtoul(path, NULL, 10))
+                               : json_object_getn(root, path, length);
+        path += length + (path[length] == '.');
+    }
+    return json_is_null(root) ? NULL : root;
+}
+
+static const char *spelling(const json_t *value, number_text *number) {
+    *number = number_format(json_number_value(value), 9);
+    return !value                   ? "null"
+           : json_is_string(value)  ? json_string_value(value)
+           : json_is_number(value)  ? number->text
+           : json_is_boolean(value) ? (json_is_true(value) ? "true" : "false")
+                                    : "a list or an object";
+}
+
+bool json_says(json_t *root, const char *path, const char *text) {
+    number_text number;
+    return text && strcmp(spelling(json_at(root, path), &number), text) == 0;
+}
+
+static mmt_status check_rules(json_t *root, const char *name, const rule *rules, mmt_error *error) {
+    number_text number;
+    for (const rule *r = rules; root && r->path; r++)
+        if (!json_says(root, r->path, r->allowed[0]) && !json_says(root, r->path, r->allowed[1]))
+            return FAIL(error, MMT_ERROR_UNSUPPORTED, "%s: %s is '%.120s', and only '%s' is supported", name,
+                        r->path, spelling(json_at(root, r->path), &number), r->allowed[0]);
+    return MMT_OK;
+}
+
+/* -1 for a class that only wraps a tokenizer.json, or for none; -2 for one that is not known here. */
+static int kind_of_class(const description *files) {
+    static const struct {
+        const char *name;
+        int kind;
+    } CLASSES[] = {{"BertTokenizer", TOKENIZER_WORDPIECE},
+                   {"DistilBertTokenizer", TOKENIZER_WORDPIECE},
+                   {"ElectraTokenizer", TOKENIZER_WORDPIECE},
+                   {"CLIPTokenizer", TOKENIZER_CLIP_BPE},
+                   {"PreTrainedTokenizer", -1},
+                   {"TokenizersBackend", -1}};
+    const char *name = json_string_value(json_at(files->config, "tokenizer_class"));
+    for (size_t i = 0; name && i < COUNT_OF(CLASSES); i++)
+        if (span_starts_with(span_of(name), CLASSES[i].name)) /* "Fast" may follow */
+            return CLASSES[i].kind;
+    return name ? -2 : -1;
+}
+
+mmt_status description_kind(const description *files, int *kind, mmt_error *error) {
+    number_text number;
+    *kind = kind_of_class(files);
+    if (*kind < -1)
+        return FAIL(error, MMT_ERROR_UNSUPPORTED,
+                    "tokenizer_config.json: tokenizer_class is '%.120s'; BERT's and CLIP's are supported",
+                    spelling(json_at(files->config, "tokenizer_class"), &number));
+    if (*kind < 0 && files->pipeline) /* older files don't give the model's type */
+        *kind = json_at(files->pipeline, "model.merges") ? TOKENIZER_CLIP_BPE : TOKENIZER_WORDPIECE;
+    return MMT_OK;
+}
+
+bool description_has_defaults(const description *files) {
+    return !files->pipeline || kind_of_class(files) >= 0;
+}
+
+/* Where the two files disagree, transformers follows the config. */
+static mmt_status read_switch(const description *files, const char *key, const char *path, bool *value,
+                              mmt_error *error) {
+    const json_t *given = json_object_get(files->config, key);
+    if (given && !json_is_boolean(given) && !json_is_null(given))
+        return FAIL(error, MMT_ERROR_FORMAT, "tokenizer_config.json: %s is neither true nor false", key);
+    if (!given)
+        given = json_at(files->pipeline, path);
+    if (json_is_boolean(given))
+        *value = json_is_true(given);
+    return MMT_OK;
+}
+
+mmt_status description_apply(const description *files, int lowercase, tokenizer *words, mmt_error *error) {
+    const bool wordpiece = words->info.kind == TOKENIZER_WORDPIECE;
+    TRY(check_rules(files->pipeline, "tokenizer.json", wordpiece ? WORDPIECE_RULES : CLIP_RULES, error));
+    TRY(check_rules(files->pipeline, "tokenizer.json", SIDE_RULES, error));
+    TRY(check_rules(files->config, "tokenizer_config.json", CONFIG_RULES, error));
+    if (!wordpiece)
+        return MMT_OK;
+    TRY(read_switch(files, "do_lower_case", "normalizer.lowercase", &words->info.lowercase, error));
+    if (lowercase >= 0)
+        words->info.lowercase = lowercase;
+    words->strip_accents = words->info.lowercase;
+    words->split_ideographs = true;
+    TRY(read_switch(files, "strip_accents", "normalizer.strip_accents", &words->strip_accents, error));
+    return read_switch(files, "tokenize_chinese_chars", "normalizer.handle_chinese_chars",
+                       &words->split_ideographs, error);
+}

@@ -1,0 +1,9 @@
+/* One sequence of ids, as people type it, Python prints it or NumPy saves it. */
+#pragma once
+
+#include "base/file.h"
+#include "text/ids.h"
+
+/* `name` is for messages, and may be NULL. A file holds no more ids than bytes. */
+mmt_status token_file_parse(byte_span content, const char *name, size_t vocab_size, id_list *ids,
+                            mmt_error *error);

@@ -1,0 +1,50 @@
+/* What the tokenizers need of Unicode beyond utf8proc's tables. All of it takes time linear in the text. */
+#pragma once
+
+#include "text/scan.h"
+
+#include <utf8proc.h>
+
+typedef struct code_points {
+    int32_t *values;
+    size_t count;
+} code_points;
+
+typedef struct code_range {
+    int32_t first, last;
+} code_range;
+
+/* `ranges` is in ascending order. */
+bool in_ranges(int32_t code, const code_range *ranges, size_t count);
+
+/* The White_Space property. */
+bool is_white_space(int32_t code);
+
+bool is_ascii(byte_span text);
+
+/* The bytes before the first that is not UTF-8. Every function below takes valid text only. */
+size_t utf8_valid_length(byte_span text);
+
+/* Takes a character off the front of `text`, which is not empty. */
+static inline int32_t utf8_take(byte_span *text) {
+    int32_t code = text->data[0];
+    const size_t length =
+        code < 0x80 ? 1 : (size_t)utf8proc_iterate(text->data, (utf8proc_ssize_t)text->size, &code);
+    *text = span_from(*text, length);
+    return code;
+}
+
+/* Those that return bool fail only when memory runs out. */
+bool utf8_decode(byte_span text, arena *memory, code_points *codes);
+
+/* With `lowercase`, each character is lowercased without regard to its neighbours. */
+bool utf8_encode(code_points codes, bool lowercase, arena *memory, byte_span *text);
+
+/* To NFD. */
+bool unicode_decompose(code_points *codes, arena *memory);
+
+/* From NFD to NFC. */
+void unicode_compose(code_points *codes);
+
+/* Lowercases each capital sigma that ends a word, as Python's str.lower does. */
+void unicode_lower_final_sigmas(code_points codes);

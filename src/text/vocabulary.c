@@ -1,0 +1,124 @@
+#include "text/vocabulary.h"
+
+#include "text/json_table.h"
+
+enum { MAX_ENTRIES = 1 << 22 };
+
+typedef struct entry {
+    const uint8_t *token;
+    uint32_t size, id;
+} entry;
+
+typedef struct entry_list {
+    const text_file *file;
+    arena *scratch;
+    size_t rows;
+    entry *entries; /* those that fit the embedding */
+    size_t count, capacity;
+    size_t id_count; /* 1 + the largest id, fitting or not */
+} entry_list;
+
+static mmt_status add_entry(entry_list *list, byte_span token, size_t id, mmt_error *error) {
+    list->id_count = size_max(list->id_count, size_add(id, 1));
+    if (id >= list->rows)
+        return MMT_OK;
+    if (size_max(id, list->count) >= MAX_ENTRIES)
+        return FAIL(error, MMT_ERROR_LIMIT, "%s: more entries than the limit of %d", list->file->name,
+                    MAX_ENTRIES);
+    if (list->count == list->capacity)
+        list->entries =
+            arena_grow(list->scratch, list->entries, &list->capacity, list->count + 1, sizeof(entry));
+    if (!list->entries)
+        return FAIL_MEMORY(error);
+    list->entries[list->count++] = (entry){token.data, (uint32_t)token.size, (uint32_t)id};
+    return MMT_OK;
+}
+
+/* A spreadsheet writes , as "," and " as """". No tokenizer here makes a token that looks like those. */
+static bool unquote(byte_span *token, arena *scratch) {
+    if (token->size < 3 || token->data[0] != '"' || token->data[token->size - 1] != '"')
+        return true;
+    uint8_t *start = arena_alloc(scratch, token->size, 1), *end = start;
+    if (!start)
+        return false;
+    for (size_t i = 1; i < token->size - 1; i++) {
+        if (token->data[i] == '"' && (++i == token->size - 1 || token->data[i] != '"'))
+            return true;
+        *end++ = token->data[i];
+    }
+    *token = span_between(start, end);
+    return true;
+}
+
+/* An empty line keeps its id, but those at the end are no entries. */
+static mmt_status read_lines(entry_list *list, byte_span text, mmt_error *error) {
+    for (size_t id = 0; text.size; id++) {
+        byte_span token = span_trim(span_take_line(&text));
+        if (!unquote(&token, list->scratch))
+            return FAIL_MEMORY(error);
+        if (token.size)
+            TRY(add_entry(list, token, id, error));
+    }
+    return MMT_OK;
+}
+
+static mmt_status read_json(entry_list *list, byte_span text, mmt_error *error) {
+    json_cursor json = {list->file, text, list->scratch, error};
+    const bool object = !json_take(&json, '[');
+    if (object)
+        TRY(json_expect(&json, '{'));
+    for (size_t index = 0; !json_take(&json, object ? '}' : ']'); index++) {
+        byte_span token;
+        size_t id = index;
+        if (index)
+            TRY(json_expect(&json, ','));
+        TRY(json_take_string(&json, &token));
+        if (object) {
+            TRY(json_expect(&json, ':'));
+            TRY(json_take_id(&json, &id));
+        }
+        TRY(add_entry(list, token, id, error));
+    }
+    const byte_span after = span_trim(json.rest);
+    if (after.size)
+        return FAIL_AT(list->file, after.data, error, MMT_ERROR_FORMAT, "text after the end of the JSON");
+    return MMT_OK;
+}
+
+static bool reserve(vocabulary *vocab, size_t count, arena *memory) {
+    if (count <= vocab->count)
+        return true;
+    vocab->tokens = arena_grow(memory, vocab->tokens, &vocab->capacity, count, sizeof *vocab->tokens);
+    while (vocab->tokens && vocab->count < count)
+        vocab->tokens[vocab->count++] = NULL;
+    return vocab->tokens;
+}
+
+const char *vocabulary_name(vocabulary *vocab, size_t id, byte_span token, arena *memory) {
+    if (!reserve(vocab, id + 1, memory))
+        return NULL;
+    return vocab->tokens[id] = arena_string(memory, (const char *)token.data, token.size);
+}
+
+mmt_status vocabulary_read(const text_file *file, byte_span text, size_t rows, arena *memory, arena *scratch,
+                           vocabulary *vocab, mmt_error *error) {
+    entry_list list = {.file = file, .scratch = scratch, .rows = rows};
+    TRY(json_layout_of(text) == NOT_JSON ? read_lines(&list, text, error) : read_json(&list, text, error));
+    if (list.id_count > rows)
+        return FAIL(error, MMT_ERROR_SETTING,
+                    "%s: the vocabulary has %zu entries, and the model's embedding only %zu rows", file->name,
+                    list.id_count, rows);
+    if (!list.count)
+        return FAIL(error, MMT_ERROR_FORMAT, "%s: the vocabulary is empty", file->name);
+    *vocab = (vocabulary){0};
+    if (!table_create(&vocab->ids, list.count, memory) || !reserve(vocab, list.id_count, memory))
+        return FAIL_MEMORY(error);
+    for (const entry *item = list.entries; item < list.entries + list.count; item++) {
+        const char *copy = vocabulary_name(vocab, item->id, (byte_span){item->token, item->size}, memory);
+        if (!copy)
+            return FAIL_MEMORY(error);
+        table_put(&vocab->ids, (byte_span){(const uint8_t *)copy, item->size}, (int32_t)item->id);
+        vocab->longest = size_max(vocab->longest, item->size);
+    }
+    return MMT_OK;
+}

@@ -1,0 +1,20 @@
+/* Tokens and their ids, from lines of text or from JSON. */
+#pragma once
+
+#include "text/table.h"
+#include "text/text_file.h"
+
+typedef struct vocabulary {
+    table ids;
+    const char **tokens; /* [count]; NULL for an id that has none */
+    size_t count, capacity;
+    size_t longest; /* bytes in a key of `ids` */
+} vocabulary;
+
+/* `text` lies in `file`: a token a line, a JSON list, or a JSON object from token to id. Every id is below
+ * `rows`. */
+mmt_status vocabulary_read(const text_file *file, byte_span text, size_t rows, arena *memory, arena *scratch,
+                           vocabulary *vocab, mmt_error *error);
+
+/* Gives an id its spelling, without making it a key. Returns the copy, or NULL if memory runs out. */
+const char *vocabulary_name(vocabulary *vocab, size_t id, byte_span token, arena *memory);
