@@ -1,6 +1,6 @@
 /* JPEG through libjpeg-turbo, a few rows at a time. */
 #include "image/orientation.h"
-#include "image/picture.h"
+#include "image/raster.h"
 
 #include <setjmp.h>
 #include <stdio.h>
@@ -17,6 +17,7 @@ typedef struct jpeg_reader {
     struct jpeg_error_mgr handlers;
     struct jpeg_progress_mgr progress;
     jmp_buf escape;
+    uint8_t *greys; /* a block of rows, for a grey picture: libjpeg is slow to make RGB of those */
 } jpeg_reader;
 
 static void on_error(j_common_ptr codec) {
@@ -80,14 +81,18 @@ static void cmyk_to_rgb(rgbx *row, size_t width) {
         }
 }
 
-static void decode_rows(j_decompress_ptr codec, size_t count, rgbx *const *rows) {
+static void decode_rows(jpeg_reader *reader, size_t count, rgbx *const *rows) {
+    struct jpeg_decompress_struct *codec = &reader->codec;
     JSAMPROW samples[RESAMPLE_BLOCK];
     for (size_t i = 0; i < count; i++)
-        samples[i] = (JSAMPROW)rows[i];
+        samples[i] = reader->greys ? reader->greys + i * codec->output_width : (JSAMPROW)rows[i];
     for (size_t done = 0; done < count;) /* a source in memory never suspends, so each call gives a row */
         done += jpeg_read_scanlines(codec, samples + done, (JDIMENSION)(count - done));
-    for (size_t i = 0; i < count && codec->out_color_space == JCS_CMYK; i++)
-        cmyk_to_rgb(rows[i], codec->output_width);
+    for (size_t i = 0; i < count; i++)
+        if (reader->greys)
+            unpack_greys(samples[i], codec->output_width, rows[i]);
+        else if (codec->out_color_space == JCS_CMYK)
+            cmyk_to_rgb(rows[i], codec->output_width);
     if (codec->output_scanline == codec->output_height)
         jpeg_finish_decompress(codec);
 }
@@ -97,7 +102,7 @@ static mmt_status read_rows(void *state, size_t first, size_t count, rgbx *const
     jpeg_reader *reader = state;
     if (setjmp(reader->escape))
         return explain_failure(reader, error);
-    decode_rows(&reader->codec, count, rows);
+    decode_rows(reader, count, rows);
     return MMT_OK;
 }
 
@@ -105,8 +110,9 @@ static void close_reader(void *state) {
     jpeg_destroy_decompress(&((jpeg_reader *)state)->codec);
 }
 
-static mmt_status start(jpeg_reader *reader, byte_span file, picture *opened, mmt_error *error) {
-    const j_decompress_ptr codec = &reader->codec;
+static mmt_status start(jpeg_reader *reader, byte_span file, arena *scratch, picture *opened,
+                        mmt_error *error) {
+    struct jpeg_decompress_struct *codec = &reader->codec;
     if (setjmp(reader->escape))
         return explain_failure(reader, error);
     jpeg_create_decompress(codec);
@@ -119,12 +125,19 @@ static mmt_status start(jpeg_reader *reader, byte_span file, picture *opened, mm
     opened->height = codec->image_height;
     opened->orientation = find_orientation(codec->marker_list);
     TRY(picture_check_size(opened->width, opened->height, error));
-    /* A Huffman code spends at least a bit on each block of 8x8. Arithmetic coding has no such floor. */
-    if (!codec->arith_code && file.size * 8 < opened->width * opened->height / 64)
+    /* A Huffman code spends at least a bit on each block of 8x8. Arithmetic coding can spend less, on a
+     * blank picture, so it is held to this only where the size is large enough to matter. */
+    const size_t area = opened->width * opened->height;
+    if (file.size * 8 < area / 64 && (!codec->arith_code || area > 1 << 24))
         return FAIL_CUT_SHORT(error, "JPEG");
 
-    if (codec->out_color_space != JCS_CMYK)
+    if (codec->out_color_space == JCS_GRAYSCALE) {
+        reader->greys = arena_alloc(scratch, RESAMPLE_BLOCK, opened->width);
+        if (!reader->greys)
+            return FAIL_MEMORY(error);
+    } else if (codec->out_color_space != JCS_CMYK) {
         codec->out_color_space = JCS_EXT_RGBX;
+    }
     jpeg_start_decompress(codec);
     return MMT_OK;
 }
@@ -140,5 +153,5 @@ mmt_status picture_open_jpeg(byte_span file, arena *scratch, picture *opened, mm
     opened->state = reader;
     opened->read = read_rows;
     opened->close = close_reader;
-    return start(reader, file, opened, error);
+    return start(reader, file, scratch, opened, error);
 }

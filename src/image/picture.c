@@ -1,29 +1,32 @@
 #include "image/picture.h"
 
+#define MAGIC(literal)                                                                                       \
+    { (const uint8_t *)(literal), sizeof(literal) - 1 }
+
 static const struct format {
     const char *name;
     size_t offset;
-    const char *magic;
+    byte_span magic;
     picture_opener *open; /* NULL for those that we only name */
 } formats[] = {
-    {"JPEG", 0, "\xff\xd8\xff", picture_open_jpeg},
-    {"PNG", 0, "\x89PNG", picture_open_png},
-    {"WebP", 8, "WEBP", picture_open_webp},
-    {"GIF", 0, "GIF8", picture_open_gif},
-    {"BMP", 0, "BM", picture_open_bmp},
-    {"AVIF", 4, "ftypavi", NULL},
-    {"HEIC", 4, "ftyphe", NULL},
-    {"HEIC or AVIF", 4, "ftypmif1", NULL},
-    {"HEIC or AVIF", 4, "ftypmsf1", NULL},
-    {"TIFF", 0, "II*", NULL},
-    {"TIFF", 0, "II+", NULL},
-    {"TIFF", 0, "MM", NULL},
-    {"JPEG XL", 0, "\xff\x0a", NULL},
-    {"JPEG XL", 4, "JXL ", NULL},
-    {"JPEG 2000", 4, "jP  ", NULL},
-    {"PDF", 0, "%PDF", NULL},
-    {"HTML, SVG or XML", 0, "<", NULL},
-    {"a Git LFS pointer", 0, "version https://git-lfs", NULL},
+    {"JPEG", 0, MAGIC("\xff\xd8\xff"), picture_open_jpeg},
+    {"PNG", 0, MAGIC("\x89PNG"), picture_open_png},
+    {"WebP", 8, MAGIC("WEBP"), picture_open_webp},
+    {"GIF", 0, MAGIC("GIF8"), picture_open_gif},
+    {"BMP", 0, MAGIC("BM"), picture_open_bmp},
+    {"AVIF", 4, MAGIC("ftypavi"), NULL},
+    {"HEIC", 4, MAGIC("ftyphe"), NULL},
+    {"HEIC or AVIF", 4, MAGIC("ftypmif1"), NULL},
+    {"HEIC or AVIF", 4, MAGIC("ftypmsf1"), NULL},
+    {"TIFF", 0, MAGIC("II*\0"), NULL},
+    {"TIFF", 0, MAGIC("II+\0"), NULL},
+    {"TIFF", 0, MAGIC("MM\0*"), NULL},
+    {"JPEG XL", 0, MAGIC("\xff\x0a"), NULL},
+    {"JPEG XL", 4, MAGIC("JXL "), NULL},
+    {"JPEG 2000", 4, MAGIC("jP  "), NULL},
+    {"PDF", 0, MAGIC("%PDF"), NULL},
+    {"HTML, SVG or XML", 0, MAGIC("<"), NULL},
+    {"a Git LFS pointer", 0, MAGIC("version https://git-lfs"), NULL},
 };
 
 static mmt_status refuse(const char *name, mmt_error *error) {
@@ -38,8 +41,7 @@ mmt_status picture_open(byte_span file, arena *scratch, picture *opened, mmt_err
     if (file.size > PICTURE_MAX_BYTES)
         return FAIL(error, MMT_ERROR_LIMIT, "larger than the limit of %d bytes", PICTURE_MAX_BYTES);
     for (const struct format *format = formats; format < formats + COUNT_OF(formats); format++)
-        if (has_bytes_at(file, format->offset,
-                         (byte_span){(const uint8_t *)format->magic, strlen(format->magic)}))
+        if (has_bytes_at(file, format->offset, format->magic))
             return format->open ? format->open(file, scratch, opened, error) : refuse(format->name, error);
     if (file.size > 2 && file.data[0] == 'P' && file.data[1] >= '1' && file.data[1] <= '7')
         return refuse("PNM", error);

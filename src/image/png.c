@@ -134,8 +134,8 @@ static size_t bits_per_pixel(size_t colour, size_t depth) {
     return colour < COUNT_OF(samples) ? samples[colour] * depth : 0;
 }
 
-/* *size is about what the compressed pixels expand to. */
-static mmt_status check_header(const png_chunks *chunks, size_t *size, mmt_error *error) {
+/* *largest_block is the most that stb needs at once for a picture of this size. */
+static mmt_status check_header(const png_chunks *chunks, size_t *largest_block, mmt_error *error) {
     const uint8_t *header = chunks->header.data;
     const size_t bits =
         chunks->header.size == HEADER_SIZE ? bits_per_pixel(header[COLOUR_AT], header[DEPTH_AT]) : 0;
@@ -145,11 +145,13 @@ static mmt_status check_header(const png_chunks *chunks, size_t *size, mmt_error
         return FAIL_DAMAGED(error, "PNG", "no palette");
     const size_t width = read_big(header, 4), height = read_big(header + 4, 4);
     TRY(picture_check_size(width, height, error));
-    *size = divide_up(width * bits, 8) * height;
-    if (*size > PICTURE_MAX_BYTES)
-        return FAIL(error, MMT_ERROR_LIMIT, "the PNG picture decodes to %zu bytes; the limit is %d", *size,
+    const size_t size = divide_up(width * bits, 8) * height;
+    if (size > PICTURE_MAX_BYTES)
+        return FAIL(error, MMT_ERROR_LIMIT, "the PNG picture decodes to %zu bytes; the limit is %d", size,
                     PICTURE_MAX_BYTES);
-    return *size / BEST_DEFLATE_RATIO > chunks->data_size ? FAIL_CUT_SHORT(error, "PNG") : MMT_OK;
+    /* Each row has a filter byte, and stb doubles a buffer that interlacing makes too small. */
+    *largest_block = size_max(2 * (size + 4 * height) + 4096, size_max(width * height, chunks->data_size));
+    return size / BEST_DEFLATE_RATIO > chunks->data_size ? FAIL_CUT_SHORT(error, "PNG") : MMT_OK;
 }
 
 /* The header, one IDAT and the end, with blank CRCs. Palette indices are declared to be greys. */
@@ -187,9 +189,9 @@ mmt_status picture_open_png(byte_span file, arena *scratch, picture *opened, mmt
     if (!take_prefix(&file, BYTES(SIGNATURE)))
         return FAIL_DAMAGED(error, "PNG", "its signature is cut short, or was changed by a transfer as text");
     png_chunks chunks = {0};
-    size_t size = 0;
+    size_t largest_block = 0;
     TRY(find_chunks(file, &chunks, error));
-    TRY(check_header(&chunks, &size, error));
+    TRY(check_header(&chunks, &largest_block, error));
     TRY(find_orientation(&chunks, scratch, &opened->orientation, error));
 
     raster pixels = {0};
@@ -200,7 +202,6 @@ mmt_status picture_open_png(byte_span file, arena *scratch, picture *opened, mmt
     }
     byte_span plain;
     TRY(rebuild(file, &chunks, scratch, &plain, error));
-    /* stb makes eight bytes of one at a depth of 1, and doubles a buffer that it finds too small. */
-    TRY(stb_decode(plain, "PNG", 8 * size + plain.size + 4096, scratch, &pixels, error));
+    TRY(stb_decode(plain, "PNG", largest_block, scratch, &pixels, error));
     return raster_open(&pixels, scratch, opened, error);
 }

@@ -15,6 +15,13 @@ static void unpack_indices(const raster *pixels, const uint8_t *in, rgbx *restri
             out[x] = pixels->palette[(uint8_t)(in[bit / 8] << bit % 8) >> (8 - bits)];
 }
 
+void unpack_greys(const uint8_t *greys, size_t width, rgbx *restrict out) {
+    uint8_t *bytes = (uint8_t *)out;
+    for (size_t x = 0; x < width; x++)
+        for (size_t c = 0; c < sizeof *out; c++)
+            bytes[x * sizeof *out + c] = greys[x];
+}
+
 /* The fourth byte of each load belongs to the next pixel, which the last one lacks. */
 static void unpack_triples(const uint8_t *in, size_t width, rgbx *restrict out) {
 #pragma GCC unroll 8
@@ -50,8 +57,7 @@ static void unpack_row(const raster *pixels, const uint8_t *in, rgbx *restrict o
     else if (pixels->bits == 24)
         unpack_triples(in, width, out);
     else if (pixels->bits == 8)
-        for (size_t x = 0; x < width; x++)
-            out[x] = rgbx_of(in[x], in[x], in[x]);
+        unpack_greys(in, width, out);
     else if (pixels->masks[0])
         for (size_t x = 0; x < width; x++)
             out[x] = read_little(in + 2 * x, 2);

@@ -16,5 +16,7 @@ typedef struct raster {
     rgbx surround;     /* the colour of the rest */
 } raster;
 
+void unpack_greys(const uint8_t *greys, size_t width, rgbx *restrict out);
+
 /* Gives `opened` its reader, and its size where that is not yet large enough to hold the raster. */
 mmt_status raster_open(const raster *pixels, arena *scratch, picture *opened, mmt_error *error);

@@ -32,7 +32,8 @@ static void *stb_allocate(const void *old, size_t old_size, size_t size) {
 #endif
 #pragma GCC diagnostic ignored "-Wunused-function"
 #ifndef __clang__
-#pragma GCC diagnostic ignored "-Wmaybe-uninitialized" /* callbacks, which reading from memory never calls */
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized" /* callbacks, which reading from memory never calls   \
+                                                        */
 #endif
 #include <stb_image.h>
 

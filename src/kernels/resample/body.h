@@ -9,6 +9,9 @@
 
 #include <string.h>
 
+/* Dozens of lines are read side by side, which is more than the hardware's prefetcher follows. */
+enum { PREFETCH_PIXELS = 96 };
+
 typedef struct channel_sum {
     vec low, high;
 } channel_sum;
@@ -50,6 +53,10 @@ static void blend(const resample_taps *taps, rgbx *const *lines, size_t begin, s
         channel_sum red = start, green = start, blue = start;
         for (size_t tap = 0; tap < own.count; tap += 2) {
             const vec a = load(lines[tap] + x), b = load(lines[tap + 1] + x);
+            if (end - x > PREFETCH_PIXELS) {
+                __builtin_prefetch(lines[tap] + x + PREFETCH_PIXELS);
+                __builtin_prefetch(lines[tap + 1] + x + PREFETCH_PIXELS);
+            }
             const vec low = weight_pair(own.low + tap), high = weight_pair(own.high + tap);
             const vec red_green = join_halves(a, V(slli_epi32)(b, 16));
             const vec blue_spare = join_halves(V(srli_epi32)(a, 16), b);
