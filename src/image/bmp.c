@@ -30,7 +30,7 @@ static mmt_status read_header(byte_span file, bmp_header *header, mmt_error *err
         const uint32_t height = read_little(info + 8, 4);
         header->width = read_little(info + 4, 4);
         header->top_down = height > INT32_MAX;
-        header->height = header->top_down ? -height : height;
+        header->height = header->top_down ? 0U - height : height;
         header->bits = read_little(info + 14, 2);
         header->compression = read_little(info + 16, 4);
         header->colours = read_little(info + 32, 4);

@@ -17,7 +17,8 @@ typedef struct png_text {
 } png_text;
 
 typedef struct png_chunks {
-    byte_span header, palette, exif;
+    uint8_t header[HEADER_SIZE]; /* zeros if there is none */
+    byte_span palette, exif;
     png_text hex_exif, xmp;
     size_t data_size; /* of all IDAT chunks */
 } png_chunks;
@@ -69,8 +70,8 @@ static mmt_status find_chunks(byte_span rest, png_chunks *chunks, mmt_error *err
             return MMT_OK;
         if (is_type(&chunk, "CgBI"))
             return FAIL(error, MMT_ERROR_UNSUPPORTED, "Apple's CgBI variant of PNG is not supported");
-        if (is_type(&chunk, "IHDR"))
-            chunks->header = content;
+        if (is_type(&chunk, "IHDR") && content.size == HEADER_SIZE)
+            put_bytes(chunks->header, content);
         else if (is_type(&chunk, "PLTE"))
             chunks->palette = content;
         else if (is_type(&chunk, "eXIf"))
@@ -136,9 +137,8 @@ static size_t bits_per_pixel(size_t colour, size_t depth) {
 
 /* *largest_block is the most that stb needs at once for a picture of this size. */
 static mmt_status check_header(const png_chunks *chunks, size_t *largest_block, mmt_error *error) {
-    const uint8_t *header = chunks->header.data;
-    const size_t bits =
-        chunks->header.size == HEADER_SIZE ? bits_per_pixel(header[COLOUR_AT], header[DEPTH_AT]) : 0;
+    const uint8_t *header = chunks->header;
+    const size_t bits = bits_per_pixel(header[COLOUR_AT], header[DEPTH_AT]);
     if (!bits)
         return FAIL_DAMAGED(error, "PNG", "no valid header");
     if (header[COLOUR_AT] == INDEXED && !chunks->palette.size)
@@ -162,7 +162,7 @@ static mmt_status rebuild(byte_span rest, const png_chunks *chunks, arena *scrat
     if (!start)
         return FAIL_MEMORY(error);
     uint8_t *header = put_bytes(start, BYTES(SIGNATURE "\0\0\0\15IHDR"));
-    uint8_t *end = put_bytes(put_bytes(header, chunks->header), BYTES("\0\0\0\0"));
+    uint8_t *end = put_bytes(mempcpy(header, chunks->header, HEADER_SIZE), BYTES("\0\0\0\0"));
     if (header[COLOUR_AT] == INDEXED)
         header[COLOUR_AT] = GREY;
     for (int shift = 24; shift >= 0; shift -= 8)
@@ -179,7 +179,7 @@ static mmt_status rebuild(byte_span rest, const png_chunks *chunks, arena *scrat
 /* Indexed by the grey that stb makes of each index. Missing entries are black. */
 static const rgbx *read_palette(const png_chunks *chunks, arena *scratch) {
     rgbx *palette = arena_zeroed(scratch, PALETTE_SIZE, sizeof *palette);
-    const size_t largest = ((size_t)1 << chunks->header.data[DEPTH_AT]) - 1;
+    const size_t largest = ((size_t)1 << chunks->header[DEPTH_AT]) - 1;
     for (size_t i = 0; palette && i <= largest && i < chunks->palette.size / 3; i++)
         palette[i * 255 / largest] = read_little(chunks->palette.data + 3 * i, 3);
     return palette;
@@ -195,7 +195,7 @@ mmt_status picture_open_png(byte_span file, arena *scratch, picture *opened, mmt
     TRY(find_orientation(&chunks, scratch, &opened->orientation, error));
 
     raster pixels = {0};
-    if (chunks.header.data[COLOUR_AT] == INDEXED) {
+    if (chunks.header[COLOUR_AT] == INDEXED) {
         pixels.palette = read_palette(&chunks, scratch);
         if (!pixels.palette)
             return FAIL_MEMORY(error);

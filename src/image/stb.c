@@ -1,5 +1,7 @@
 #include "image/stb.h"
 
+#pragma GCC diagnostic ignored "-Wunused-function" /* most of stb's interface */
+
 typedef struct stb_heap {
     arena *scratch;
     size_t largest_block;
@@ -30,7 +32,6 @@ static void *stb_allocate(const void *old, size_t old_size, size_t size) {
 #ifndef __clang_analyzer__
 #define STB_IMAGE_IMPLEMENTATION
 #endif
-#pragma GCC diagnostic ignored "-Wunused-function"
 #ifndef __clang__
 #pragma GCC diagnostic ignored "-Wmaybe-uninitialized" /* callbacks, which reading from memory never calls   \
                                                         */
