@@ -1,6 +1,7 @@
 #include "base/json.h"
 #include "base/span.h"
 #include "weights/format.h"
+#include "weights/zip.h"
 
 #include <stdlib.h>
 
@@ -111,7 +112,7 @@ static mmt_status read_by_content(const byte_source *source, checkpoint *file, a
     enum { TELLING_BYTES = 512 };
     byte_span start;
     TRY(source_load(source, 0, size_min(source->size, TELLING_BYTES), scratch, &start, error));
-    if (torch_recognise(start))
+    if (zip_recognise(start))
         return torch_read(source, file, scratch, error);
     if (safetensors_recognise(start))
         return safetensors_read(source, file, scratch, error);

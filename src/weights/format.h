@@ -39,7 +39,6 @@ mmt_status check_rank(const char *name, size_t rank, mmt_error *error);
 /* `start` is the first bytes of the file. Readers append its tensors, and may use `scratch` meanwhile. */
 bool safetensors_recognise(byte_span start);
 mmt_status safetensors_read(const byte_source *source, checkpoint *file, arena *scratch, mmt_error *error);
-bool torch_recognise(byte_span start);
 mmt_status torch_read(const byte_source *source, checkpoint *file, arena *scratch, mmt_error *error);
 
 /* Fails, saying what a file in neither format is and what to do about it. */

@@ -39,10 +39,6 @@ typedef struct place {
     bool in_module;
 } place;
 
-bool torch_recognise(byte_span start) {
-    return span_starts_with(start, "PK\x03\x04");
-}
-
 static const zip_member *find_member(const archive *zip, const char *kind, byte_span key) {
     char name[MAX_NAME];
     snprintf(name, sizeof name, "%.*s%s%.*s", (int)zip->folder.size, (const char *)zip->folder.data, kind,
@@ -145,8 +141,7 @@ static mmt_status add_tensor(search *walk, place at, const pickle_object *call) 
     const char *dot = strrchr(walk->name, '.');
     const bool is_weight = dot && strcmp(dot, ".weight") == 0;
     walk->found_weight |= is_weight;
-    if (strstr(walk->name, "._packed_params"))
-        return FAIL(walk->error, MMT_ERROR_UNSUPPORTED, "a quantised model; save it before quantising");
+
     if (type && type->torch_name)
         return add_view(walk, at, arguments, type);
     if (!is_weight)
@@ -181,12 +176,20 @@ static mmt_status spend(search *walk, size_t steps) {
     return MMT_OK;
 }
 
+/* A quantised layer saves its weight and bias as one tuple. */
+static bool is_quantised_layer(pickle_value value) {
+    const pickle_value weight = pickle_item(value, 0);
+    return weight.kind == PICKLE_OBJECT && span_is(torch_name(weight.object->function), "_rebuild_qtensor");
+}
+
 static mmt_status visit(search *walk, place at, const pickle_object *object);
 
 static mmt_status visit_entries(search *walk, place at, const pickle_object *dict) {
     TRY(spend(walk, dict->entry_count));
     for (size_t i = 0; i < dict->entry_count; i += 2) {
         const pickle_value value = dict->entries[i + 1];
+        if (is_quantised_layer(value))
+            return FAIL(walk->error, MMT_ERROR_UNSUPPORTED, "a quantised model; save it before quantising");
         place inner = {at.length, at.in_module ? at.owner_length : at.length, at.in_module};
         if (value.kind == PICKLE_OBJECT && extend_name(walk, dict->entries[i], &inner.length))
             TRY(visit(walk, inner, value.object));
@@ -277,7 +280,7 @@ static const zip_member *find_pickle(archive *zip) {
 static mmt_status check_byte_order(const archive *zip, mmt_error *error) {
     const zip_member *member = find_member(zip, "byteorder", span_of(""));
     char letter = 'l';
-    if (member && member->size)
+    if (member && member->stored && member->size)
         TRY(source_read(zip->source, member->offset, 1, &letter, error));
     if (letter != 'l')
         return FAIL(error, MMT_ERROR_UNSUPPORTED,
@@ -294,7 +297,8 @@ mmt_status torch_read(const byte_source *source, checkpoint *file, arena *scratc
         return refuse_archive(&zip.directory, error);
     if (find_member(&zip, "constants.pkl", span_of("")))
         return FAIL(error, MMT_ERROR_UNSUPPORTED,
-                    "a TorchScript program; in PyTorch, torch.save(torch.jit.load(old).state_dict(), new)");
+                    "a TorchScript program; with the PyTorch that wrote it, "
+                    "torch.save(torch.jit.load(old).state_dict(), new)");
     if (!member->stored)
         return FAIL(error, MMT_ERROR_UNSUPPORTED,
                     "compressed after torch.save wrote it; in PyTorch, torch.save(torch.load(old), new)");

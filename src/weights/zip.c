@@ -1,8 +1,17 @@
 #include "weights/zip.h"
 
+#include "base/span.h"
+
 #include <errno.h>
 #include <minizip/unzip.h>
 #include <stdlib.h>
+
+/* The fixed parts of an entry in the directory, and of the header before a member's bytes. */
+enum { ENTRY_BYTES = 46, HEADER_BYTES = 30 };
+
+bool zip_recognise(byte_span start) {
+    return span_starts_with(start, "PK\x03\x04");
+}
 
 /* minizip asks for a byte at a time, so it is served from a window on the source. */
 typedef struct zip_stream {
@@ -81,26 +90,55 @@ static mmt_status fail_zip(const zip_stream *stream, const char *fault) {
     return FAIL(stream->error, MMT_ERROR_FORMAT, "%s", fault);
 }
 
+/* A size or offset of all ones stands for the next number in the zip64 part of the extra field. */
+static void widen(byte_span extra, uint64_t *fields, size_t count) {
+    enum { ZIP64_PART = 1, PART_HEADER = 4 };
+    while (extra.size >= PART_HEADER && little_endian(extra.data, 2) != ZIP64_PART)
+        extra = span_from(extra, size_min(extra.size, PART_HEADER + little_endian(extra.data + 2, 2)));
+    for (size_t i = 0, at = PART_HEADER; i < count && at + 8 <= extra.size; i++) {
+        if (fields[i] == UINT32_MAX) {
+            fields[i] = little_endian(extra.data + at, 8);
+            at += 8;
+        }
+    }
+}
+
+/* Finds a member's bytes from its entry in the directory. minizip 1.1, as Debian 12 has it, overlooks zip64
+ * numbers on 64-bit machines, and so can't do this for a file over 4 GiB. */
+static mmt_status locate(const byte_source *source, size_t entry_offset, byte_span extra, zip_member *member,
+                         mmt_error *error) {
+    enum { FULL_SIZE, STORED_SIZE, HEADER_OFFSET, FIELDS };
+    uint8_t entry[ENTRY_BYTES], header[HEADER_BYTES];
+    TRY(source_read(source, entry_offset, sizeof entry, entry, error));
+    uint64_t fields[FIELDS] = {[FULL_SIZE] = little_endian(entry + 24, 4),
+                               [STORED_SIZE] = little_endian(entry + 20, 4),
+                               [HEADER_OFFSET] = little_endian(entry + 42, 4)};
+    widen(extra, fields, FIELDS);
+    TRY(source_read(source, fields[HEADER_OFFSET], sizeof header, header, error));
+    const size_t name_and_extra = little_endian(header + 26, 2) + little_endian(header + 28, 2);
+    member->offset = fields[HEADER_OFFSET] + sizeof header + name_and_extra;
+    member->size = fields[STORED_SIZE];
+    if (!zip_recognise((byte_span){header, sizeof header}) ||
+        size_add(member->offset, member->size) > source->size)
+        return FAIL(error, MMT_ERROR_FORMAT, "damaged: %.200s is not where the zip directory says",
+                    member->name);
+    return MMT_OK;
+}
+
 static mmt_status read_member(unzFile archive, zip_stream *stream, arena *memory, zip_member *member) {
-    enum { ENCRYPTED = 1, RAW = 1 };
+    enum { ENCRYPTED = 1 };
     char name[512] = "";
+    uint8_t extra[128];
     unz_file_info64 about;
-    if (unzGetCurrentFileInfo64(archive, &about, name, sizeof name - 1, NULL, 0, NULL, 0) != UNZ_OK)
+    if (unzGetCurrentFileInfo64(archive, &about, name, sizeof name - 1, extra, sizeof extra, NULL, 0) !=
+        UNZ_OK)
         return fail_zip(stream, "damaged: bad zip directory");
     *member = (zip_member){.name = arena_string(memory, name, strlen(name)),
                            .stored = about.compression_method == 0 && !(about.flag & ENCRYPTED)};
     if (!member->name)
         return FAIL_MEMORY(stream->error);
-    if (!member->stored)
-        return MMT_OK;
-    if (unzOpenCurrentFile2(archive, NULL, NULL, RAW) != UNZ_OK)
-        return fail_zip(stream, "damaged: a zip member is not where the directory says");
-    member->offset = unzGetCurrentFileZStreamPos64(archive);
-    member->size = about.compressed_size;
-    unzCloseCurrentFile(archive);
-    if (size_add(member->offset, member->size) > stream->source->size)
-        return FAIL(stream->error, MMT_ERROR_FORMAT, "damaged: %s runs past the end of the file", name);
-    return MMT_OK;
+    const byte_span extra_field = {extra, size_min(about.size_file_extra, sizeof extra)};
+    return locate(stream->source, unzGetOffset64(archive), extra_field, member, stream->error);
 }
 
 static int compare_members(const void *a, const void *b) {
@@ -109,10 +147,9 @@ static int compare_members(const void *a, const void *b) {
 
 static mmt_status read_members(unzFile archive, zip_stream *stream, size_t max_members, arena *memory,
                                zip_directory *directory) {
-    enum { SMALLEST_ENTRY = 46 };
     unz_global_info64 about;
     if (unzGetGlobalInfo64(archive, &about) != UNZ_OK || !about.number_entry ||
-        about.number_entry > stream->source->size / SMALLEST_ENTRY)
+        about.number_entry > stream->source->size / ENTRY_BYTES)
         return fail_zip(stream, "damaged: bad zip directory");
     if (about.number_entry > max_members)
         return FAIL(stream->error, MMT_ERROR_LIMIT, "more than the limit of %zu zip members", max_members);

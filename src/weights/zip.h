@@ -6,13 +6,15 @@
 typedef struct zip_member {
     const char *name;
     bool stored;         /* neither compressed nor encrypted */
-    size_t offset, size; /* if stored: of its bytes, which are all inside the source */
+    size_t offset, size; /* of its bytes, which are all inside the source */
 } zip_member;
 
 typedef struct zip_directory {
     zip_member *members; /* sorted by name */
     size_t count;
 } zip_directory;
+
+bool zip_recognise(byte_span start);
 
 mmt_status zip_list(const byte_source *source, size_t max_members, arena *memory, zip_directory *directory,
                     mmt_error *error);

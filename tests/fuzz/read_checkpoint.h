@@ -1,0 +1,24 @@
+#pragma once
+
+#include "weights/settings.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* Opens the bytes as a checkpoint, and reads its metadata and every tensor. */
+static inline void read_checkpoint(byte_span bytes) {
+    checkpoint file;
+    mmt_error error;
+    if (checkpoint_open_memory(bytes, &file, &error) == MMT_OK) {
+        settings_from_files(&(settings){.memory = &file.memory}, &file, "mmt", &error);
+        for (const tensor *one = file.tensors; one < file.tensors + file.tensor_count; one++) {
+            float *values = ARENA_NEW(&file.memory, float, one->count);
+            if (one->owner_length > strlen(one->name) || checkpoint_find(&file, one->name) != one)
+                abort();
+            if (tensor_read(&file, one, values, &error) == MMT_OK && one->count &&
+                !isfinite(values[one->count - 1]))
+                abort();
+        }
+    }
+    checkpoint_close(&file);
+}

@@ -1,0 +1,211 @@
+#include "weights/opening.h"
+#include "weights/settings.h"
+
+static settings all;
+static checkpoint file;
+
+/* A folder with the files that are not NULL. */
+static void lay_out(const char *config, const char *preprocessor) {
+    static int folders;
+    const char *folder = arena_printf(test_memory(), "%d", folders++);
+    all = (settings){.memory = test_memory()};
+    file = (checkpoint){.name = "weights", .folder = test_path(folder), .given_as_folder = true};
+    if (config)
+        test_write_text(arena_printf(test_memory(), "%s/config.json", folder), quoted(config));
+    if (preprocessor)
+        test_write_text(arena_printf(test_memory(), "%s/preprocessor_config.json", folder),
+                        quoted(preprocessor));
+}
+
+/* As "name=value name=value", in the order of the table. */
+static const char *in_force(void) {
+    const char *text = "";
+    for (size_t id = 0; id < SETTING_COUNT; id++)
+        if (all.value[id])
+            text = arena_printf(test_memory(), "%s%s%s=%s", text, *text ? " " : "",
+                                setting_describe(id)->name, all.value[id]);
+    return text;
+}
+
+typedef struct example {
+    const char *family, *config, *preprocessor;
+    mmt_status status;
+    const char *result; /* the settings, or words of the message */
+} example;
+
+static void check(const example *examples, size_t count) {
+    for (const example *one = examples; one < examples + count; one++) {
+        mmt_error error;
+        lay_out(one->config, one->preprocessor);
+        assert_fails(settings_from_files(&all, &file, one->family, &error), one->status, one->result);
+        if (one->status == MMT_OK)
+            assert_string_equal(in_force(), quoted(one->result));
+    }
+}
+
+#define CLIP_TEXT "text_heads=8 text_norm_eps=1e-05 text_activation=quick_gelu"
+
+static void configs_become_settings(void **state) {
+    (void)state;
+    static const example examples[] = {
+        {"mmt", NULL, NULL, MMT_OK, ""},
+        {"mmt",
+         "{'model_type': 'mmt', 'num_attention_heads': 4, 'image_size': [8, 12], 'tokenizer': "
+         "'basic_english',"
+         " 'pad_to': null, 'pad_token_id': 1, 'id2label': {'0': 'a'}, 'layer_norm_eps': 1e-6, 'dim': null,"
+         " 'hidden_act': 'gelu', 'prefix': 'x', 'best_loss': Infinity}",
+         NULL, MMT_OK,
+         "heads=4 image_size=8x12 tokenizer=basic_english pad_to=none pad_id=1 labels={'0':'a'} "
+         "norm_eps=1e-06 "
+         "activation=gelu"},
+        {"mmt", "\xEF\xBB\xBF{'Heads': '4',\r\n'exif': false, 'image_size': {'width': 3, 'height': 2}}", NULL,
+         MMT_OK, "heads=4 image_size=2x3 exif=no"},
+        {"text-classifier", "{'model_type': 'Text_Classifier', 'pad_to': 64}", "{'size': 3}", MMT_OK,
+         "pad_to=64"},
+        {"vit", "{'model_type': 'vit', 'id2label': {'0': 'LABEL_0', '1': 'LABEL_1'}, 'pruned_heads': {}}",
+         NULL, MMT_OK, "heads=12 norm_eps=1e-12 activation=gelu"},
+        {"vit", "{'hidden_size': 8, 'problem_type': 'multi_label_classification'}", NULL, MMT_OK,
+         "scoring=sigmoid dim=8"},
+        {"vilt", "{'model_type': 'vilt', 'max_position_embeddings': 40, 'max_image_length': -1}", NULL,
+         MMT_OK, "heads=12 norm_eps=1e-12 activation=gelu max_tokens=40"},
+        {"clip", "{'model_type': 'clip'}", NULL, MMT_OK,
+         "heads=12 eos_id=49407 norm_eps=1e-05 activation=quick_gelu " CLIP_TEXT},
+        {"clip",
+         "{'model_type': 'clip', 'text_config': {'eos_token_id': 2, 'hidden_size': 9, 'id2label': {'0': "
+         "'a'}},"
+         " 'text_config_dict': null, 'vision_config': {'hidden_act': 'gelu', 'patch_size': 32},"
+         " 'vision_config_dict': {'num_attention_heads': 16}}",
+         NULL, MMT_OK, "heads=16 eos_id=2 norm_eps=1e-05 activation=quick_gelu " CLIP_TEXT},
+        {"clip", "{'model_type': 'clip_text_model', 'hidden_size': 9, 'vocab_size': 7}", NULL, MMT_OK,
+         "eos_id=49407 " CLIP_TEXT " vocab_size=7"},
+        {"clip", "{'model_type': 'clip_vision_model', 'hidden_size': 9}", NULL, MMT_OK,
+         "heads=12 norm_eps=1e-05 activation=quick_gelu dim=9"},
+        {NULL, "{'model_type': 'vit', 'hidden_act': 'relu'}", "[", MMT_OK, ""},
+    };
+    check(examples, COUNT_OF(examples));
+}
+
+static void bad_configs_are_refused(void **state) {
+    (void)state;
+    static const example examples[] = {
+        {NULL, "{'model_type': 'siglip'}", NULL, MMT_ERROR_UNSUPPORTED,
+         "'siglip', which is not supported; use mmt"},
+        {"vit", "{'model_type': 'deit'}", NULL, MMT_ERROR_UNSUPPORTED, "config.json: model_type is 'deit'"},
+        {"mmt", "{'model_type': 'vit'}", NULL, MMT_ERROR_SETTING, "the tensors are those of mmt"},
+        {"mmt", "[]", NULL, MMT_ERROR_FORMAT, "not a JSON object"},
+        {"mmt", "{\n'heads': 4,\n}", NULL, MMT_ERROR_FORMAT, "config.json: bad JSON on line 3"},
+        {"mmt", "{'heads': 4, 'num_attention_heads': 8}", NULL, MMT_ERROR_SETTING, "heads is given twice"},
+        {"mmt", "{'vocabulary': '/v.txt'}", NULL, MMT_ERROR_SETTING, "within the model's folder"},
+        {"mmt", "{'vocabulary': 'a/../../v.txt'}", NULL, MMT_ERROR_SETTING, "within the model's folder"},
+        {"vit", "{'hidden_act': 'gelu_new'}", NULL, MMT_ERROR_UNSUPPORTED,
+         "hidden_act is 'gelu_new', which is not supported; use gelu|quick_gelu"},
+        {"vit", "{'qkv_bias': false}", NULL, MMT_ERROR_UNSUPPORTED, "qkv_bias is 'false', and only true"},
+        {"vit", "{'pruned_heads': {'0': [1]}}", NULL, MMT_ERROR_UNSUPPORTED, "pruned_heads"},
+        {"vit", "{'quantization_config': {}}", NULL, MMT_ERROR_UNSUPPORTED, "quantization_config"},
+        {"vilt", "{'max_image_length': 200}", NULL, MMT_ERROR_UNSUPPORTED, "max_image_length"},
+        {"clip", "{'text_config': {'hidden_act': 'relu'}}", NULL, MMT_ERROR_UNSUPPORTED,
+         "text_config: hidden_act"},
+        {"clip", "{'text_config': 3}", NULL, MMT_ERROR_FORMAT, "text_config is not a JSON object"},
+    };
+    check(examples, COUNT_OF(examples));
+}
+
+#define CLIP_COLOURS "mean=0.48145466,0.4578275,0.40821073 std=0.26862954,0.26130258,0.27577711"
+
+static void processors_become_settings(void **state) {
+    (void)state;
+    static const example examples[] = {
+        {"vit", "{'image_size': 384}", "{'size': 384, 'feature_extractor_type': 'ViTFeatureExtractor'}",
+         MMT_OK, "image_size=384 resize=stretch crop_rounding=floor filter=bilinear mean=0.5 std=0.5"},
+        {"vit", NULL,
+         "{'size': {'height': 8, 'width': 6}, 'do_normalize': false, 'do_rescale': false, 'image_std': 2}",
+         MMT_OK, "image_size=8x6 resize=stretch crop_rounding=floor filter=bilinear rescale=1 mean=0 std=1"},
+        {"vit", NULL, "{'size': 9, 'do_center_crop': true, 'crop_size': [8, 6], 'resample': 3}", MMT_OK,
+         "image_size=8x6 resize=9x9 crop_rounding=floor filter=bicubic mean=0.5 std=0.5"},
+        {"clip", NULL, "{'size': 9, 'crop_size': 8, 'feature_extractor_type': 'CLIPFeatureExtractor'}",
+         MMT_OK, "image_size=8x8 resize=9 crop_rounding=floor filter=bicubic " CLIP_COLOURS},
+        {"mmt", NULL, "{'image_processor_type': 'CLIPImageProcessorFast', 'pad_size': null}", MMT_OK,
+         "image_size=224x224 resize=224 crop_rounding=floor filter=bicubic " CLIP_COLOURS},
+        {"mmt", NULL, "{'image_mean': [1, 2, 3]}", MMT_OK, "resize=stretch crop_rounding=floor mean=1,2,3"},
+        {"vilt", "{'image_size': 384}", "{'size': 320, 'size_divisor': 16}", MMT_OK,
+         "image_size=384 resize=320 size_divisor=16 filter=bicubic mean=0.5 std=0.5"},
+        {"vilt", NULL, "{'size': {'shortest_edge': 30}, 'rescale_factor': 0.5}", MMT_OK,
+         "resize=30 filter=bicubic rescale=0.5 mean=0.5 std=0.5"},
+        {"vit", "{'image_size': 384}", "{'size': 224}", MMT_ERROR_SETTING,
+         "preprocessor_config.json: it makes pictures of 224x224, but image_size in config.json is 384x384"},
+        {"vit", NULL, "{'resample': 1}", MMT_ERROR_UNSUPPORTED, "resample is '1'"},
+        {"vit", NULL, "{'do_resize': false}", MMT_ERROR_UNSUPPORTED, "do_resize"},
+        {"vit", NULL, "{'do_normalize': 'no'}", MMT_ERROR_SETTING, "true or false"},
+        {"vit", NULL, "{'size': {'shortest_edge': 9}}", MMT_ERROR_UNSUPPORTED, "any shape"},
+        {"vit", NULL, "{'size': {'max_height': 9, 'max_width': 9}}", MMT_ERROR_SETTING, "max_height"},
+        {"vit", NULL, "{'image_processor_type': 'ViTMatteImageProcessor'}", MMT_ERROR_UNSUPPORTED,
+         "ViTMatte"},
+        {"vit", NULL, "[]", MMT_ERROR_FORMAT, "not a JSON object"},
+        {"clip", NULL, "{'size': {'shortest_edge': 9, 'longest_edge': 12}}", MMT_ERROR_UNSUPPORTED,
+         "longest_edge"},
+        {"vilt", NULL, "{'size': [8, 8]}", MMT_ERROR_UNSUPPORTED, "only a shortest_edge"},
+        {"vilt", NULL, "{'image_processor_type': 'ViTImageProcessor'}", MMT_ERROR_UNSUPPORTED, "use Vilt"},
+        {"mmt", NULL, "{'crop_size': 8}", MMT_ERROR_SETTING, "no size"},
+    };
+    check(examples, COUNT_OF(examples));
+}
+
+static void a_config_beside_a_file_must_name_its_family(void **state) {
+    (void)state;
+    mmt_error error;
+    static const char *const cases[][2] = {
+        {"{'model_type': 'mmt', 'heads': 4}", "heads=4"},
+        {"{'model_type': 'vit', 'heads': 4}", ""},
+        {"{'model_type': 'bert', 'heads': 4}", ""},
+        {"{'heads': 4}", ""},
+        {"[4]", ""},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        lay_out(cases[i][0], NULL);
+        file.given_as_folder = false;
+        assert_ok(settings_from_files(&all, &file, "mmt", &error));
+        assert_string_equal(in_force(), cases[i][1]);
+    }
+}
+
+static void the_caller_wins_then_metadata_then_files(void **state) {
+    (void)state;
+    mmt_error error;
+    lay_out("{'heads': 1, 'pad_to': 1, 'dim': 1, 'hidden_act': 'relu'}", "{'size': 1, 'image_std': 3}");
+    const char *processor =
+        arena_printf(test_memory(), "%s/processor_config.json", strrchr(file.folder, '/') + 1);
+    test_write_text(processor, quoted("{'image_processor': {'size': 2, 'image_mean': 2}}"));
+    mmt_setting metadata[] = {{"format", "pt"}, {"heads", "2"}, {"pad_to", "2"}, {"vocabulary", "a/v.txt"}};
+    const mmt_setting given[] = {{"heads", "3"}, {"activation", "gelu"}, {"image_size", "3"}};
+    file.metadata = metadata;
+    file.metadata_count = COUNT_OF(metadata);
+    assert_ok(settings_from_caller(&all, given, COUNT_OF(given), &error));
+    assert_ok(settings_from_files(&all, &file, "mmt", &error));
+    assert_string_equal(in_force(),
+                        arena_printf(test_memory(),
+                                     "heads=3 image_size=3 resize=stretch crop_rounding=floor mean=2 "
+                                     "vocabulary=%s/a/v.txt pad_to=2 activation=gelu dim=1",
+                                     file.folder));
+    assert_string_equal(all.origin[SETTING_PAD_TO], "metadata");
+    assert_string_equal(all.origin[SETTING_DIM], "config.json");
+    assert_string_equal(all.origin[SETTING_MEAN], "processor_config.json");
+
+    all = (settings){.memory = test_memory()};
+    file.folder = NULL;
+    assert_ok(settings_from_files(&all, &file, "mmt", &error));
+    assert_string_equal(in_force(), "heads=2 pad_to=2");
+    metadata[0] = (mmt_setting){"depth", "many"};
+    assert_fails(settings_from_files(&all, &file, "mmt", &error), MMT_ERROR_SETTING,
+                 "weights: metadata: depth");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(configs_become_settings),
+        cmocka_unit_test(bad_configs_are_refused),
+        cmocka_unit_test(processors_become_settings),
+        cmocka_unit_test(a_config_beside_a_file_must_name_its_family),
+        cmocka_unit_test(the_caller_wins_then_metadata_then_files),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
