@@ -4,6 +4,7 @@
 
 #include <sched.h>
 #include <stdlib.h>
+#include <sys/auxv.h>
 #include <unistd.h>
 
 unsigned cpu_features(void) {
@@ -21,6 +22,8 @@ unsigned cpu_features(void) {
         features |= CPU_ADD_PIPES;
 #elif defined(__aarch64__)
     features |= CPU_NEON;
+    if (getauxval(AT_HWCAP) & HWCAP_ASIMDDP)
+        features |= CPU_NEON_DOT;
 #endif
     return features;
 }

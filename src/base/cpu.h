@@ -9,6 +9,7 @@ enum cpu_feature {
     CPU_VNNI = 1 << 2,      /* AVX-512 integer dot products */
     CPU_ADD_PIPES = 1 << 3, /* vector additions run beside multiply-adds, on pipes of their own */
     CPU_NEON = 1 << 4,
+    CPU_NEON_DOT = 1 << 5, /* dot products of bytes */
 };
 
 /* Features that both the processor and the operating system support. */

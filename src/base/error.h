@@ -8,7 +8,7 @@
 /* return FAIL(error, MMT_ERROR_FORMAT, "%s: cut short", name);
  * Control characters and bad UTF-8 become '?', so users' text may go in as it is. %f follows the host's
  * locale: print reals with number_format. */
-#define FAIL(error, status, ...) (error_set(error, status, __VA_ARGS__), (status))
+#define FAIL(error, status, ...) (error_set(error, status, __VA_ARGS__), (mmt_status)(status))
 #define FAIL_MEMORY(error) FAIL(error, MMT_ERROR_RESOURCES, "out of memory")
 
 #define TRY(call)                                                                                            \

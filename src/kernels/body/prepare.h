@@ -1,0 +1,135 @@
+/* Turns rows of floats into the words of a scaled format. It serves a layer's weights once and its inputs at
+ * every call.
+ *
+ * The error of Winograd's product and of rounding to integers follows the norms of the two rows, so whatever
+ * inflates a norm without adding to the result is taken out first. For a row x and a row w of the weights,
+ *
+ *     x . w = ((x - mean) * balance) . (w / balance) + mean * sum(w)
+ *
+ * where |balance| is the size of each column of the weights, so that an input counts as much as it matters,
+ * and `mean` is whichever makes the first factor shortest. Each factor is then scaled to fill its format. */
+#pragma once
+
+#include "kernels/body/rows.h"
+
+typedef struct preparation {
+    operand_format format;
+    const float *factors;  /* [inputs]: the balance, or for weights its inverse */
+    const float *centring; /* [inputs]: mean = x . centring; NULL for weights */
+    float *staging;        /* [ROW_GROUP, staging_stride] */
+} preparation;
+
+typedef struct row_sizes {
+    float peak[ROW_GROUP], squares[ROW_GROUP];
+} row_sizes;
+
+INLINE void find_means(const preparation *how, float *const rows[ROW_GROUP], size_t n, row_terms *terms) {
+    vec sums[ROW_GROUP] = {0};
+    for (size_t i = 0; how->centring && i < n; i += LANES)
+        EACH_ROW (r)
+            sums[r] = vec_fma(vec_load_upto(rows[r] + i, n - i), vec_load(how->centring + i), sums[r]);
+    EACH_ROW (r)
+        terms[r].mean = vec_sum(sums[r]);
+}
+
+/* staged = (row - mean) * factors, with zeros up to a whole vector. */
+INLINE row_sizes stage(const preparation *how, float *const rows[ROW_GROUP], size_t n, const row_terms *terms,
+                       float *const staged[ROW_GROUP]) {
+    const float *factors = how->factors;
+    vec means[ROW_GROUP], peaks[ROW_GROUP] = {0}, squares[ROW_GROUP] = {0};
+    EACH_ROW (r)
+        means[r] = vec_all(terms[r].mean);
+    for (size_t i = 0; i < n; i += LANES) {
+        const vec factor = vec_load(factors + i);
+        EACH_ROW (r) {
+            const vec value = (vec_load_upto(rows[r] + i, n - i) - means[r]) * factor;
+            vec_store(staged[r] + i, value);
+            peaks[r] = vec_max(peaks[r], vec_abs(value));
+            squares[r] = vec_fma(value, value, squares[r]);
+        }
+    }
+    row_sizes sizes;
+    EACH_ROW (r) {
+        sizes.peak[r] = vec_peak(peaks[r]);
+        sizes.squares[r] = vec_sum(squares[r]);
+    }
+    return sizes;
+}
+
+/* For the rare row whose squares leave the range of a float. */
+static __attribute__((noinline)) float norm_in_doubles(const float *row, size_t n) {
+    double squares = 0;
+    for (size_t i = 0; i < n; i++)
+        squares += (double)row[i] * row[i];
+    return (float)sqrt(squares);
+}
+
+/* What one unit of the format stands for in this row. */
+INLINE float row_unit(operand_format format, const float *staged, size_t n, float peak, float squares) {
+    if (format == FORMAT_I8)
+        return peak * (1.0f / 127);
+    const float norm = peak > 0x1p-50f && peak < 0x1p50f ? sqrtf(squares) : norm_in_doubles(staged, n);
+    if (format == FORMAT_PAIRED)
+        return norm;
+    /* Rounding adds at most sqrt(n) / 2 to the norm, which so stays under sqrt(2^31). By Cauchy and Schwarz,
+     * no sum of products of two such rows then overflows. */
+    const float by_norm = norm / (46300 - 0.5f * sqrtf((float)n)), by_peak = peak * (1.0f / 32767);
+    return by_norm > by_peak ? by_norm : by_peak;
+}
+
+/* Writes staged * gain in the format and, if that is paired, gives the sum of a0 a1 over the steps. */
+INLINE void write_words(operand_format format, float offset, float *const staged[ROW_GROUP], size_t n,
+                        const vec gains[ROW_GROUP], matrix words, row_terms *terms) {
+    static const float firsts[] = {1, 0, 0, 1, 0, 0, 1, 0, 0, 1, 0, 0, 1, 0, 0, 1, 0, 0};
+    vec pairs[ROW_GROUP] = {0};
+    for (size_t i = 0, phase = 0; i < n; i += LANES, phase = (phase + LANES) % 3)
+        EACH_ROW (r) {
+            const vec value = vec_load(staged[r] + i) * gains[r];
+            if (format == FORMAT_PAIRED) {
+                vec_store(matrix_row(words, r) + i, value);
+                pairs[r] = vec_fma(value, vec_load(staged[r] + i + 1) * vec_load(firsts + phase), pairs[r]);
+            }
+#ifdef HAS_INTEGERS
+            if (format == FORMAT_I16)
+                vec_store_i16(matrix_row(words, r) + i / 2, value);
+            if (format == FORMAT_I8)
+                vec_store_i8(matrix_row(words, r) + i / 4, value + offset);
+#endif
+        }
+    (void)offset;
+    EACH_ROW (r) {
+        terms[r].term = format == FORMAT_PAIRED ? vec_sum(pairs[r] * gains[r]) : 0;
+        if (format == FORMAT_PAIRED)
+            vec_store(matrix_row(words, r) + round_up(n, LANES), vec_all(0)); /* the rest of the last step */
+    }
+}
+
+/* `words` and `terms` have room for x.rows rounded up to a group. */
+static void prepare_rows(const preparation *how, matrix x, float i8_offset, matrix words, row_terms *terms) {
+    const size_t n = x.cols;
+    float *staged[ROW_GROUP];
+    EACH_ROW (r) {
+        staged[r] = how->staging + r * staging_stride(n);
+        vec_store(staged[r] + round_up(n, LANES), vec_all(0));
+    }
+    for (size_t first = 0; first < x.rows; first += ROW_GROUP, terms += ROW_GROUP) {
+        float *rows[ROW_GROUP];
+        row_group(x, first, rows);
+        find_means(how, rows, n, terms);
+        const row_sizes sizes = stage(how, rows, n, terms, staged);
+
+        vec gains[ROW_GROUP];
+        EACH_ROW (r) {
+            const float unit = row_unit(how->format, staged[r], n, sizes.peak[r], sizes.squares[r]);
+            terms[r].scale = unit < 0x1p-126f ? 0 : unit;
+            gains[r] = vec_all(unit < 0x1p-126f ? 0 : 1 / unit);
+        }
+        const matrix group = {matrix_row(words, first), ROW_GROUP, words.cols, words.stride};
+        if (how->format == FORMAT_PAIRED)
+            write_words(FORMAT_PAIRED, 0, staged, n, gains, group, terms);
+        else if (how->format == FORMAT_I16)
+            write_words(FORMAT_I16, 0, staged, n, gains, group, terms);
+        else
+            write_words(FORMAT_I8, i8_offset, staged, n, gains, group, terms);
+    }
+}

@@ -1,0 +1,106 @@
+/* The kernel table: all the arithmetic of the library, for one back end at one precision.
+ *
+ * Kernels run on the calling thread and allocate nothing. On our own back ends an element of a result never
+ * depends on which other rows or columns were in the call, so work may be split or batched at will. */
+#pragma once
+
+#include "base/memory.h"
+#include "kernels/matrix.h"
+
+/* How the operands of a linear layer are held, in 32-bit words. A step of the tile loop takes one word of
+ * each operand, or three if paired. */
+typedef enum operand_format {
+    FORMAT_F32,    /* floats as they are */
+    FORMAT_PAIRED, /* floats scaled for Winograd's inner product */
+    FORMAT_I16,    /* two integers a word */
+    FORMAT_I8      /* four */
+} operand_format;
+
+static inline size_t format_words(operand_format format, size_t values) {
+    return format == FORMAT_PAIRED ? round_up(values, 3)
+                                   : divide_up(values, format == FORMAT_I8    ? 4
+                                                       : format == FORMAT_I16 ? 2
+                                                                              : 1);
+}
+
+/* y = x W^T + bias. Every array is padded with zeros to whole vectors. body/prepare.h has the algebra. */
+typedef struct linear_layer {
+    size_t inputs, outputs;
+    operand_format format;
+    float *words; /* panel after panel of outputs, each [words of a row of W, the panel's width] */
+    float *bias;  /* [outputs] */
+    float *scale, *sum, *term; /* [outputs]; these and the next two are NULL in FORMAT_F32 */
+    float *balance, *centring; /* [inputs] */
+} linear_layer;
+
+typedef enum epilogue {
+    EPILOGUE_STORE,     /* y = result */
+    EPILOGUE_ADD,       /* y += result */
+    EPILOGUE_GELU,      /* y = result * Phi(result) */
+    EPILOGUE_QUICK_GELU /* y = result * sigmoid(1.702 result) */
+} epilogue;
+
+typedef struct norm_layer {
+    const float *weight, *bias;
+    float eps;
+} norm_layer;
+
+enum product_flags { PRODUCT_TRANSPOSE_A = 1, PRODUCT_ADD = 2 };
+
+/* The running softmax of each column of a score matrix: arrays of the columns, padded to whole vectors. */
+typedef struct softmax_state {
+    float *peak;       /* the largest score so far; start it at -FLT_MAX */
+    float *total;      /* the sum of exp(scale * (score - peak)); start it at 0 */
+    float *correction; /* what the last step's rise in `peak` asks earlier sums to be multiplied by */
+} softmax_state;
+
+typedef struct kernel_table {
+    const char *backend, *precision;
+    operand_format format;
+    bool serial;                 /* it has threads of its own: call it from one thread */
+    size_t row_tile;             /* `linear` is fastest on a multiple of these rows */
+    size_t query_tile, key_tile; /* the block of scores that attention should work on */
+
+    /* Fills a reserved layer, but for its bias, from `weight`, [outputs, inputs]. */
+    void (*pack)(const linear_layer *layer, matrix weight, float *scratch);
+
+    /* Outputs `first` (a multiple of linear_panel) to first + y.cols of the layer. x and y must not overlap.
+     */
+    void (*linear)(const linear_layer *layer, size_t first, matrix x, matrix y, epilogue finish,
+                   float *scratch);
+
+    /* c = a b in floats. The rows of b and c are read and written in whole vectors. */
+    void (*product)(matrix a, matrix b, matrix c, unsigned flags);
+
+    void (*transpose)(matrix from, matrix to);
+
+    /* These two may work in place. */
+    void (*layer_norm)(const norm_layer *norm, matrix x, matrix y);
+    void (*activate)(matrix x, matrix y, epilogue finish);
+
+    /* These three take rows in whole vectors. The first turns scores into exp(scale * (score - peak)). */
+    void (*softmax_step)(matrix scores, float scale, const softmax_state *state);
+    void (*scale_columns)(matrix m, const float *factors);
+    void (*add_row_sums)(matrix m, const float *factors, float *sums); /* sums += m factors */
+} kernel_table;
+
+/* The table for these names, either of which may be NULL for the default. */
+mmt_status kernels_select(const char *backend, const char *precision, kernel_table *table, mmt_error *error);
+
+/* Past this many inputs, a sum of products of bytes could overflow. */
+enum { MAX_LINEAR_INPUTS = 1 << 17 };
+
+/* Allocates a layer, with a bias of zeros, for a table's `pack` to fill. `format` is the table's own, or
+ * FORMAT_F32, which every table runs. False if there is no memory. */
+bool linear_reserve(operand_format format, size_t outputs, size_t inputs, arena *memory, linear_layer *layer);
+
+/* A number of outputs that is a whole number of panels on every back end. */
+static inline size_t linear_panel(const linear_layer *layer) {
+    return layer->format == FORMAT_PAIRED ? 48 : 64;
+}
+
+/* Floats of scratch, starting on a cache line, that `linear` needs for so many rows. */
+size_t linear_scratch(const linear_layer *layer, size_t rows);
+
+/* The same for `pack`. */
+size_t pack_scratch(size_t inputs);

@@ -1,0 +1,4 @@
+#include "kernels/vector/neon.h"
+
+#define TIER kernels_neon
+#include "kernels/body/table.h"

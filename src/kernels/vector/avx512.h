@@ -1,0 +1,81 @@
+#pragma once
+
+#define LANES 16
+#define TILE_ROWS(format) 6
+#define TILE_VECTORS(format) ((format) == FORMAT_PAIRED ? 3 : 4)
+#define HAS_INTEGERS
+#define HAS_PAIRED
+#define I8_OFFSET 128
+
+#include "kernels/vector/common.h"
+
+#include <immintrin.h>
+
+INLINE vec vec_fma(vec a, vec b, vec c) {
+    return _mm512_fmadd_ps(a, b, c);
+}
+
+INLINE vec vec_max(vec a, vec b) {
+    return _mm512_max_ps(a, b);
+}
+
+INLINE vec vec_min(vec a, vec b) {
+    return _mm512_min_ps(a, b);
+}
+
+INLINE float vec_sum(vec v) {
+    return _mm512_reduce_add_ps(v);
+}
+
+INLINE float vec_peak(vec v) {
+    return _mm512_reduce_max_ps(v);
+}
+
+INLINE void vec_zip(vec a, vec b, vec *low, vec *high) {
+    const ivec order = {0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23};
+    *low = _mm512_permutex2var_ps(a, (__m512i)order, b);
+    *high = _mm512_permutex2var_ps(a, (__m512i)(order + 8), b);
+}
+
+INLINE vec vec_load_first(const float *from, size_t count) {
+    return _mm512_maskz_loadu_ps((__mmask16)((1u << count) - 1), from);
+}
+
+INLINE void vec_store_first(float *to, vec v, size_t count) {
+    _mm512_mask_storeu_ps(to, (__mmask16)((1u << count) - 1), v);
+}
+
+INLINE void vec_store_i16(void *to, vec v) {
+    _mm256_storeu_si256(to, _mm512_cvtsepi32_epi16(_mm512_cvtps_epi32(v)));
+}
+
+INLINE void vec_store_i8(void *to, vec v) {
+    _mm_storeu_si128(to, _mm512_cvtepi32_epi8(_mm512_cvtps_epi32(v)));
+}
+
+/* The steps of the tile are assembly because, given intrinsics, the compiler reorders them and spills sums.
+ */
+
+INLINE vec vec_dot_i16(vec sum, vec a, vec b) {
+    __asm__("vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+    return sum;
+}
+
+INLINE vec vec_dot_i8(vec sum, vec a, vec b) {
+    __asm__("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+    return sum;
+}
+
+INLINE vec vec_fma_pinned(vec a, vec b, vec sum) {
+    __asm__ volatile("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+    return sum;
+}
+
+/* sum + (a0 + b1)(a1 + b0) */
+INLINE vec vec_paired(vec sum, vec a0, vec a1, vec b0, vec b1) {
+    vec left, right;
+    __asm__ volatile("vaddps %3, %6, %1; vaddps %4, %5, %2; vfmadd231ps %1, %2, %0"
+                     : "+v"(sum), "=&v"(left), "=&v"(right)
+                     : "v"(a0), "v"(a1), "v"(b0), "v"(b1));
+    return sum;
+}
