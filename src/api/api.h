@@ -1,0 +1,29 @@
+/* What the public entry points share. */
+#pragma once
+
+#include "models/model.h"
+
+struct mmt_session {
+    pool *workers;
+    kernel_table kernels; /* for operators */
+    arena memory[];       /* one a thread */
+};
+
+/* Checks the session and readies it for a call: what the last one left in it is gone. */
+mmt_status session_begin(mmt_session *session, mmt_error *error);
+
+/* Keeps, for every thread, as much memory as any has needed, so that the same call again allocates nothing.
+ */
+void session_end(mmt_session *session, size_t threads_used);
+
+/* Copies a caller's struct that begins with its size, or NULL, over defaults that are all zero. */
+mmt_status read_sized(const void *given, void *known, size_t size, const char *type, mmt_error *error);
+mmt_status read_load_options(const mmt_load_options *given, mmt_load_options *options, mmt_error *error);
+
+#define REQUIRE(pointer, error)                                                                              \
+    TRY((pointer) ? MMT_OK : FAIL(error, MMT_ERROR_ARGUMENT, "%s is NULL", #pointer))
+
+mmt_status check_capacity(const float *out, size_t capacity, size_t needed, mmt_error *error);
+
+/* MMT_OK if the workspace had its memory and these results are all finite. */
+mmt_status check_results(const workspace *work, matrix results, mmt_error *error);

@@ -1,0 +1,77 @@
+/* Loading, describing and freeing models. */
+#include "api/api.h"
+#include "weights/settings.h"
+
+#include <stdlib.h>
+
+const char *mmt_version(void) {
+    return MMT_VERSION;
+}
+
+static mmt_status begin_load(const mmt_load_options *given, mmt_load_options *options, mmt_model **model,
+                             mmt_error *error) {
+    error_clear(error);
+    REQUIRE(model, error);
+    *model = NULL;
+    return read_load_options(given, options, error);
+}
+
+/* `opened` is how opening the file went. It is closed in any case. */
+static mmt_status finish_load(mmt_status opened, checkpoint *file, const mmt_load_options *options,
+                              mmt_model **model, mmt_error *error) {
+    mmt_model *made = opened == MMT_OK ? calloc(1, sizeof *made) : NULL;
+    mmt_status status = opened;
+    if (opened == MMT_OK)
+        status = made ? model_load(file, options, made, error) : FAIL_MEMORY(error);
+    checkpoint_close(file);
+    if (status == MMT_OK)
+        *model = made;
+    else
+        mmt_model_free(made);
+    return status;
+}
+
+mmt_status mmt_model_load(const char *path, const mmt_load_options *options, mmt_model **model,
+                          mmt_error *error) {
+    mmt_load_options known;
+    checkpoint file;
+    TRY(begin_load(options, &known, model, error));
+    REQUIRE(path, error);
+    return finish_load(checkpoint_open(path, &file, error), &file, &known, model, error);
+}
+
+mmt_status mmt_model_load_memory(const void *bytes, size_t size, const mmt_load_options *options,
+                                 mmt_model **model, mmt_error *error) {
+    mmt_load_options known;
+    checkpoint file;
+    TRY(begin_load(options, &known, model, error));
+    REQUIRE(bytes, error);
+    return finish_load(checkpoint_open_memory((byte_span){bytes, size}, &file, error), &file, &known, model,
+                       error);
+}
+
+mmt_status mmt_model_random(uint64_t seed, const mmt_load_options *options, mmt_model **model,
+                            mmt_error *error) {
+    mmt_load_options known;
+    checkpoint file;
+    TRY(begin_load(options, &known, model, error));
+    return finish_load(model_random_checkpoint(seed, &known, &file, error), &file, &known, model, error);
+}
+
+void mmt_model_free(mmt_model *model) {
+    if (model)
+        model_release(model);
+    free(model);
+}
+
+const mmt_info *mmt_model_info(const mmt_model *model) {
+    return model ? &model->info : NULL;
+}
+
+const char *mmt_model_token(const mmt_model *model, int32_t id) {
+    return model ? tokenizer_token(model->text.tokenizer, id) : NULL;
+}
+
+const mmt_setting_help *mmt_setting_describe(size_t index) {
+    return setting_describe(index);
+}

@@ -1,0 +1,94 @@
+/* The steps from an input to logits that are the same for every family. */
+#include "models/model.h"
+
+static mmt_status check_modalities(const mmt_info *info, bool image, bool text, mmt_error *error) {
+    const char *fault = NULL;
+    if (image && !info->channels)
+        fault = info->one_modality ? "was loaded without its image tower" : "takes no picture";
+    else if (text && !info->vocab_size)
+        fault = info->one_modality ? "was loaded without its text tower" : "takes no text";
+    else if (info->one_modality)
+        fault = image == text ? "takes either a picture or a text in one input" : NULL;
+    else if (!image && info->channels)
+        fault = "needs a picture";
+    else if (!text && info->vocab_size)
+        fault = "needs a text or token ids";
+    return fault ? FAIL(error, MMT_ERROR_INPUT, "this %s model %s", info->family, fault) : MMT_OK;
+}
+
+mmt_status model_read(const mmt_model *model, const mmt_input *input, arena *memory, sample *read,
+                      mmt_error *error) {
+    const bool image = input->image.kind != MMT_IMAGE_NONE, text = input->text.kind != MMT_TEXT_NONE;
+    TRY(check_modalities(&model->info, image, text, error));
+    *read = (sample){
+        .layout = {.width = model->info.dim, .depth = model->info.depth, .heads = model->info.heads}};
+    mmt_layout *layout = &read->layout;
+    if (text) {
+        TRY(text_prepare(&input->text, &model->text, memory, &read->text, error));
+        layout->ids = read->text.values;
+        layout->id_count = read->text.count;
+    }
+    if (image) {
+        TRY(image_prepare(&input->image, &model->image, memory, &read->image, error));
+        layout->grid_height = read->image.height / model->patch_size;
+        layout->grid_width = read->image.width / model->patch_size;
+        const float *seen = read->image.window;
+        const float across = (float)(layout->grid_width * model->patch_size) / (float)read->image.width;
+        const float down = (float)(layout->grid_height * model->patch_size) / (float)read->image.height;
+        const float window[] = {seen[0], seen[1], seen[0] + (seen[2] - seen[0]) * across,
+                                seen[1] + (seen[3] - seen[1]) * down};
+        memcpy(layout->window, window, sizeof window);
+    }
+    /* By default: a class token and the patches if there is a picture, then the ids. */
+    layout->first_patch = image;
+    layout->first_id = image + layout->grid_height * layout->grid_width;
+    layout->tokens = layout->first_id + layout->id_count;
+    if (layout->tokens > MAX_SEQUENCE)
+        return FAIL(error, MMT_ERROR_LIMIT, "%zu tokens are more than the limit of %d", layout->tokens,
+                    MAX_SEQUENCE);
+    return model->family->arrange ? model->family->arrange(model, read, error) : MMT_OK;
+}
+
+size_t model_together(const mmt_model *model, const mmt_input *input) {
+    enum { ENOUGH_ROWS = 256 }; /* to hide the time that fetching the weights takes */
+    if (input->image.kind == MMT_IMAGE_NONE || !model->info.channels)
+        return size_max(1, model->texts_together);
+    const size_t patches = model->image.height * model->image.width / (model->patch_size * model->patch_size);
+    const size_t tokens = 1 + patches + (model->info.one_modality ? 0 : model->info.max_tokens);
+    return size_min(MAX_TOGETHER, size_max(1, ENOUGH_ROWS / tokens));
+}
+
+matrix model_forward(workspace *work, const mmt_model *model, const sample *samples, encoder_pass *pass) {
+    size_t rows = 0;
+    for (size_t i = 0; i < pass->count; i++)
+        rows += samples[i].layout.tokens;
+    pass->x = workspace_matrix(work, rows, samples->layout.width);
+    const matrix vectors = workspace_matrix(work, pass->count, model->info.dim);
+    if (work->exhausted)
+        return vectors;
+
+    sequence sequences[MAX_TOGETHER];
+    for (size_t i = 0, first = 0; i < pass->count; first += samples[i++].layout.tokens)
+        sequences[i] =
+            (sequence){matrix_rows(pass->x, first, samples[i].layout.tokens), samples[i].layout.pooled};
+    pass->sequences = sequences;
+    model->family->forward(work, model, samples, pass, vectors);
+    pass->sequences = NULL;
+    return vectors;
+}
+
+matrix model_logits(workspace *work, const mmt_model *model, matrix vectors) {
+    const output_head *head = &model->head;
+    if (head->unit_length)
+        normalise_rows(work, vectors);
+    if (head->hidden.outputs) {
+        const matrix hidden = workspace_matrix(work, vectors.rows, head->hidden.outputs);
+        linear(work, &head->hidden, vectors, hidden, EPILOGUE_STORE);
+        layer_norm(work, &head->norm, hidden, hidden);
+        apply(work, hidden, hidden, EPILOGUE_GELU);
+        vectors = hidden;
+    }
+    const matrix logits = workspace_matrix(work, vectors.rows, head->out.outputs);
+    linear(work, &head->out, vectors, logits, EPILOGUE_STORE);
+    return logits;
+}

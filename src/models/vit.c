@@ -1,0 +1,67 @@
+/* vit: transformers' Vision Transformer. The vector is the normalised class token. */
+#include "models/load/parts.h"
+
+typedef struct vit_weights {
+    matrix cls;       /* [1, dim] */
+    matrix positions; /* [1 + patches, dim] */
+    patch_layer patches;
+    encoder encoder;
+} vit_weights;
+
+static void forward(workspace *work, const mmt_model *model, const sample *samples, const encoder_pass *pass,
+                    matrix vectors) {
+    const vit_weights *w = model->weights;
+    for (size_t i = 0; i < pass->count; i++) {
+        const pixels *image = &samples[i].image;
+        const matrix x = pass->sequences[i].rows;
+        apply(work, w->positions, x, EPILOGUE_STORE);
+        apply(work, w->cls, matrix_rows(x, 0, 1), EPILOGUE_ADD);
+        add_patches(work, &w->patches, image->values, image->height, image->width,
+                    matrix_rows(x, 1, SIZE_MAX));
+    }
+    encode(work, &w->encoder, pass, vectors);
+}
+
+/* transformers 5 renames the blocks in memory, and so in what torch.save(model.state_dict()) writes. */
+static encoder_names choose_names(loader *load) {
+    encoder_names names = vit_encoder_names;
+    if (loader_find(load, "layers.0.layernorm_before.weight")) {
+        names.blocks = "layers.";
+        names.qkv[0] = "attention.q_proj.";
+        names.qkv[1] = "attention.k_proj.";
+        names.qkv[2] = "attention.v_proj.";
+        names.out = "attention.o_proj.";
+        names.up = "mlp.fc1.";
+        names.down = "mlp.fc2.";
+    }
+    return names;
+}
+
+static const picture_defaults pictures = {
+    .resize = "stretch", .filter = "bilinear", .rounding = "floor", .mean = "0.5", .std = "0.5"};
+
+static void load_vit(loader *load, mmt_model *model) {
+    vit_weights *w = model->weights;
+    const size_t dim = model->info.dim = tensor_size(load, "embeddings.cls_token", 3, 2);
+    const size_t rows = tensor_size(load, "embeddings.position_embeddings", 3, 1);
+    const encoder_names names = choose_names(load);
+
+    w->cls = bind_tensor(load, "embeddings.cls_token", SHAPE(1, 1, dim));
+    w->positions = bind_tensor(load, "embeddings.position_embeddings", SHAPE(1, rows, dim));
+    load_pictures(load, model, &w->patches, "embeddings.patch_embeddings.projection.", 0, dim, rows - 1,
+                  &pictures);
+    load_encoder(load, model, &w->encoder, &names, dim, ENCODER_FIRST);
+    loader_skip(load, "embeddings.mask_token", ROLE_PARAMETER);
+    loader_skip(load, "pooler.dense.", ROLE_PARAMETER);
+
+    loader_leave(load, "vit.");
+    load_head(load, model, "classifier.");
+}
+
+const family vit_family = {
+    .signature = {"vit", (const char *const[]){"embeddings.cls_token", NULL},
+                  (const char *const[]){"embeddings.", "encoder.", "layers.", "layernorm.", NULL}},
+    .weights_size = sizeof(vit_weights),
+    .load = load_vit,
+    .forward = forward,
+};

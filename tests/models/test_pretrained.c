@@ -1,0 +1,148 @@
+/* ViT, ViLT and CLIP against transformers' float64 results, on tiny randomised models. */
+#include "support/expected.h"
+#include "support/tiers.h"
+
+#define MODELS DATA_DIR "/models/"
+
+static float out[1 << 14];
+
+static mmt_image image_of(const json_t *each) {
+    const char *name = json_string_value(json_object_get(each, "image"));
+    return name ? mmt_image_file(arena_printf(test_memory(), DATA_DIR "/%s", name)) : (mmt_image){0};
+}
+
+static void check_case(mmt_session *session, const mmt_model *model, const json_t *each, double bound) {
+    const mmt_info *info = mmt_model_info(model);
+    const char *text = json_string_value(json_object_get(each, "text"));
+    const mmt_input input = {image_of(each), text ? mmt_text_string(text) : (mmt_text){0}};
+    const json_t *expected = json_object_get(each, "vector");
+    const mmt_layout *layout = NULL;
+    mmt_error error;
+    assert_ok(mmt_input_layout(session, model, &input, &layout, &error));
+    const size_t tokens = layout->tokens, width = layout->width;
+    const mmt_text ids = expected_ids(json_object_get(each, "ids"));
+    assert_int_equal(layout->id_count, ids.size);
+    assert_memory_equal(layout->ids, ids.data, ids.size * sizeof(int32_t));
+
+    assert_ok(mmt_embed(session, model, &input, 1, out, COUNT_OF(out), &error));
+    assert_below(error_against(out, info->dim, expected), bound);
+    if ((expected = json_object_get(each, "logits"))) {
+        assert_ok(mmt_predict(session, model, &input, 1, out, COUNT_OF(out), &error));
+        /* A lone logit may lie near 0, where an error relative to it means little: floats only. */
+        if (info->classes > 1 || bound <= 1e-5)
+            assert_below(error_against(out, info->classes, expected), bound);
+    }
+    if ((expected = json_object_get(each, "states"))) {
+        assert_ok(mmt_token_states(session, model, &input, out, COUNT_OF(out), &error));
+        assert_below(error_against(out, tokens * width, expected), bound);
+    }
+    if ((expected = json_object_get(each, "attention"))) {
+        assert_ok(mmt_attention_weights(session, model, &input, 0, false, out, COUNT_OF(out), &error));
+        assert_below(error_against(out, tokens * tokens, expected), bound);
+    }
+}
+
+static void matches_transformers(void **state) {
+    const char *folder = arena_printf(test_memory(), MODELS "%s", (const char *)*state);
+    json_t *root = expected_read(arena_printf(test_memory(), "%s/expected.json", folder));
+    const json_t *cases = json_object_get(root, "cases");
+    assert_true(json_array_size(cases) >= 2);
+    mmt_session *session = test_session(2);
+    EACH_TIER (tier) {
+        mmt_model *model = test_model(folder, tier, NULL);
+        for (size_t i = 0; i < mmt_model_info(model)->tensor_count; i++)
+            assert_false(mmt_model_info(model)->tensors[i].unknown);
+        for (size_t i = 0; i < json_array_size(cases); i++)
+            check_case(session, model, json_array_get(cases, i), precision_bound(tier));
+        mmt_model_free(model);
+    }
+    mmt_session_free(session);
+    json_decref(root);
+}
+
+static void clip_predicts_given_labels(void **state) {
+    (void)state;
+    json_t *root = expected_read(MODELS "clip/expected.json");
+    const json_t *task = json_object_get(root, "zero_shot");
+    char labels[512] = "";
+    json_dumpb(json_object_get(task, "labels"), labels, sizeof labels - 1, 0);
+    mmt_model *model = test_model(MODELS "clip", NULL, SETTINGS({"labels", labels}));
+    mmt_session *session = test_session(1);
+    mmt_error error;
+    assert_ok(
+        mmt_predict(session, model, &(mmt_input){.image = image_of(task)}, 1, out, COUNT_OF(out), &error));
+    assert_below(error_against(out, mmt_model_info(model)->classes, json_object_get(task, "logits")), 1e-5);
+    mmt_session_free(session);
+    mmt_model_free(model);
+    json_decref(root);
+}
+
+static void clip_loads_one_tower(void **state) {
+    (void)state;
+    const mmt_image picture = mmt_image_file(DATA_DIR "/golden/picture.png");
+    const mmt_input inputs[] = {
+        {.image = picture}, {.text = mmt_text_string("a cat")}, {picture, mmt_text_string("a cat")}};
+    mmt_model *both = test_model(MODELS "clip", NULL, NULL);
+    mmt_session *session = test_session(1);
+    const size_t dim = mmt_model_info(both)->dim;
+    mmt_error errors[3], error;
+    assert_int_equal(mmt_embed(session, both, inputs, 3, out, COUNT_OF(out), errors), MMT_ERROR_INPUT);
+    assert_non_null(strstr(errors[2].message, "either a picture or a text"));
+    assert_fails(mmt_predict(session, both, inputs, 1, out + 99, 99, &error), MMT_ERROR_SETTING, "--labels");
+    assert_fails(mmt_embed(session, both, &(mmt_input){.text = mmt_text_ids((int32_t[]){5, 6}, 2)}, 1,
+                           out + 99, 99, &error),
+                 MMT_ERROR_INPUT, "end-of-text");
+
+    for (size_t side = 0; side < 2; side++) {
+        mmt_load_options options = mmt_load_defaults();
+        options.towers = side ? MMT_TOWERS_TEXT : MMT_TOWERS_IMAGE;
+        mmt_model *one = NULL;
+        float alone[64];
+        assert_ok(mmt_model_load(MODELS "clip", &options, &one, &error));
+        assert_ok(mmt_embed(session, one, &inputs[side], 1, alone, COUNT_OF(alone), &error));
+        assert_memory_equal(alone, out + side * dim, dim * sizeof(float));
+        assert_fails(mmt_embed(session, one, &inputs[!side], 1, alone, COUNT_OF(alone), &error),
+                     MMT_ERROR_INPUT, "tower");
+        assert_int_equal(mmt_model_info(one)->parameters, mmt_model_info(both)->parameters);
+        mmt_model_free(one);
+    }
+    mmt_session_free(session);
+    mmt_model_free(both);
+}
+
+static void vilt_keeps_a_patch_of_a_thin_picture(void **state) {
+    (void)state;
+    static const uint8_t line[2000];
+    const mmt_input input = {mmt_image_pixels(line, sizeof line, 1, 1, sizeof line), mmt_text_string("")};
+    mmt_model *model = test_model(MODELS "vilt", NULL, NULL);
+    mmt_session *session = test_session(1);
+    const mmt_layout *layout = NULL;
+    mmt_error error;
+    assert_ok(mmt_input_layout(session, model, &input, &layout, &error));
+    assert_int_equal(layout->grid_height, 1);
+    assert_ok(mmt_embed(session, model, &input, 1, out, COUNT_OF(out), &error));
+    assert_fails(mmt_embed(session, model, &(mmt_input){input.image, mmt_text_ids(NULL, 0)}, 1, out,
+                           COUNT_OF(out), &error),
+                 MMT_ERROR_INPUT, "[CLS]");
+    mmt_session_free(session);
+    mmt_model_free(model);
+}
+
+#define FOLDER(name)                                                                                         \
+    { name, matches_transformers, NULL, NULL, name }
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        FOLDER("vit"),
+        FOLDER("vit-base"),
+        FOLDER("vilt"),
+        FOLDER("vilt-vqa"),
+        FOLDER("vilt-retrieval"),
+        FOLDER("clip"),
+        FOLDER("clip-legacy-eos"),
+        cmocka_unit_test(clip_predicts_given_labels),
+        cmocka_unit_test(clip_loads_one_tower),
+        cmocka_unit_test(vilt_keeps_a_patch_of_a_thin_picture),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,55 @@
+#include "support/tiers.h"
+
+const kernel_table *test_tiers(void) {
+    static const char *const backends[] = {"avx512", "avx2", "neon", "generic", "blas"};
+    static const char *const precisions[] = {"f32", "i16", "i8"};
+    static kernel_table tables[COUNT_OF(backends) * COUNT_OF(precisions) + 1];
+    if (tables->backend)
+        return tables;
+    size_t count = 0;
+    for (size_t b = 0; b < COUNT_OF(backends); b++)
+        for (size_t p = 0; p < COUNT_OF(precisions); p++) {
+            kernel_table table;
+            if (kernels_select(backends[b], precisions[p], &table, NULL) != MMT_OK)
+                continue;
+            tables[count++] = table;
+            if (table.format == FORMAT_PAIRED) {
+                table.format = FORMAT_F32;
+                tables[count++] = table;
+            }
+        }
+    assert_string_equal(tables[count - 1].backend, "blas");
+    return tables;
+}
+
+double precision_bound(const kernel_table *tier) {
+    return tier->format == FORMAT_I8 ? 0.1 : tier->format == FORMAT_I16 ? 2e-3 : 1e-5;
+}
+
+mmt_load_options test_options(const kernel_table *tier, const mmt_setting *settings) {
+    mmt_load_options options = mmt_load_defaults();
+    options.backend = tier ? tier->backend : NULL;
+    options.precision = tier ? tier->precision : NULL;
+    options.settings = settings;
+    while (settings && settings[options.setting_count].name)
+        options.setting_count++;
+    return options;
+}
+
+mmt_model *test_model(const char *path, const kernel_table *tier, const mmt_setting *settings) {
+    const mmt_load_options options = test_options(tier, settings);
+    mmt_model *model = NULL;
+    mmt_error error;
+    assert_ok(path ? mmt_model_load(path, &options, &model, &error)
+                   : mmt_model_random(42, &options, &model, &error));
+    return model;
+}
+
+mmt_session *test_session(size_t threads) {
+    mmt_session_options options = mmt_session_defaults();
+    options.threads = threads;
+    mmt_session *session = NULL;
+    mmt_error error;
+    assert_ok(mmt_session_create(&options, &session, &error));
+    return session;
+}
