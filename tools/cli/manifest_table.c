@@ -1,0 +1,189 @@
+/* CSV and TSV, as spreadsheets save them and people type them. */
+#include "cli/manifest_readers.h"
+
+enum { HEADER_WITHIN = 50, NO_SEPARATOR = -1 };
+
+/* One row, which runs over several lines where a quoted cell has line breaks. */
+typedef struct row_scanner {
+    line_reader *lines;
+    int separator;
+    byte_span rest; /* of the present line */
+    bool more;      /* there is another cell */
+    bool quoted;    /* the last cell was */
+    buffer cell;    /* holds it, if so */
+} row_scanner;
+
+/* What a row holds, whether it is a header or an item. */
+typedef struct row_summary {
+    size_t cells, filled;       /* how many in all, and up to the last that is not empty */
+    size_t place[COLUMN_COUNT]; /* of cells that are a column's name, from 1 */
+    size_t known;               /* different names among them */
+    const char *twice;          /* a name that is there twice, or NULL */
+} row_summary;
+
+static void skip(byte_span *text, size_t size) {
+    text->data += size;
+    text->size -= size;
+}
+
+static byte_span skip_spaces(byte_span text, int separator) {
+    while (text.size && (text.data[0] == ' ' || text.data[0] == '\t') && text.data[0] != separator)
+        skip(&text, 1);
+    return text;
+}
+
+/* Adds to `cell` up to the closing quote, and skips that. False if the line ends first. */
+static bool take_to_quote(byte_span *text, buffer *cell) {
+    for (;;) {
+        const uint8_t *quote = memchr(text->data, '"', text->size);
+        const size_t length = quote ? (size_t)(quote - text->data) : text->size;
+        put_bytes(cell, text->data, length);
+        if (!quote)
+            return false;
+        skip(text, length + 1);
+        if (!starts_with(*text, "\""))
+            return true;
+        put_text(cell, "\"");
+        skip(text, 1);
+    }
+}
+
+/* Sets row->quoted, unless the quotes turn out to be part of the text, as in: "Hello" she said */
+static mmt_status scan_quoted(row_scanner *row, byte_span text, mmt_error *error) {
+    const size_t first_line = row->lines->number;
+    row->cell.size = 0;
+    skip(&text, 1);
+    while (text.data && !take_to_quote(&text, &row->cell)) {
+        put_text(&row->cell, "\n");
+        TRY(lines_next(row->lines, &text, error));
+        if (row->cell.size > LONGEST_LINE)
+            text.data = NULL;
+    }
+    if (text.data) {
+        text = skip_spaces(text, row->separator);
+        row->quoted = !text.size || text.data[0] == row->separator;
+        if (row->quoted)
+            row->rest = text;
+        if (row->quoted || row->lines->number == first_line)
+            return MMT_OK;
+    }
+    return FAIL(error, MMT_ERROR_FORMAT,
+                "%s:%zu: a cell opens with a quote that is never closed (a quote within a "
+                "quoted cell is written twice)",
+                row->lines->name, first_line);
+}
+
+/* *cell lasts until the next call. */
+static mmt_status scan_cell(row_scanner *row, byte_span *cell, mmt_error *error) {
+    const byte_span start = skip_spaces(row->rest, row->separator);
+    row->quoted = false;
+    if (starts_with(start, "\""))
+        TRY(scan_quoted(row, start, error));
+    if (row->quoted) {
+        *cell = (byte_span){(const uint8_t *)(row->cell.data ? row->cell.data : ""), row->cell.size};
+    } else {
+        const uint8_t *end =
+            row->separator == NO_SEPARATOR ? NULL : memchr(row->rest.data, row->separator, row->rest.size);
+        *cell = (byte_span){row->rest.data, end ? (size_t)(end - row->rest.data) : row->rest.size};
+        skip(&row->rest, cell->size);
+    }
+    *cell = trim(*cell);
+    row->more = row->rest.size > 0;
+    skip(&row->rest, row->more);
+    return MMT_OK;
+}
+
+/* Reads the row that starts with `line`. With a `table`, its columns go into `entry`. */
+static mmt_status scan_row(line_reader *lines, byte_span line, int separator, const table_reader *table,
+                           arena *memory, item *entry, row_summary *summary, mmt_error *error) {
+    row_scanner row = {.lines = lines, .separator = separator, .rest = line, .more = true};
+    *summary = (row_summary){0};
+    mmt_status status = MMT_OK;
+    for (byte_span cell; row.more && (status = scan_cell(&row, &cell, error)) == MMT_OK;) {
+        summary->cells++;
+        if (cell.size || (row.quoted && separator == NO_SEPARATOR)) /* in one column, "" is an empty text */
+            summary->filled = summary->cells;
+        const column name = column_named(cell);
+        if (name < COLUMN_COUNT && summary->place[name]) {
+            summary->twice = column_names[name];
+        } else if (name < COLUMN_COUNT) {
+            summary->place[name] = summary->cells;
+            summary->known++;
+        }
+        for (column which = 0; table && which < COLUMN_COUNT; which++)
+            if (table->place[which] == summary->cells)
+                item_set(entry, which, cell, memory);
+    }
+    buffer_free(&row.cell);
+    return status;
+}
+
+static bool is_better_header(const row_summary *row, const row_summary *best, bool same_line) {
+    if (!row->place[COLUMN_IMAGE] && !row->place[COLUMN_TEXT] && !row->place[COLUMN_TOKENS])
+        return false;
+    return row->known > best->known || (same_line && row->known == best->known && row->cells > best->cells);
+}
+
+/* The header is the line, among the first, that names most of our columns: a title may name one too. */
+mmt_status table_start(table_reader *table, line_reader *lines, mmt_error *error) {
+    static const int separators[] = {NO_SEPARATOR, ',', ';', '\t', '|'};
+    *table = (table_reader){0};
+    row_summary best = {0};
+    line_reader ahead = *lines, after_header = *lines;
+    ahead.ended = true;
+    byte_span line;
+    while (ahead.number < HEADER_WITHIN && lines_next(&ahead, &line, NULL) == MMT_OK && line.data) {
+        table->fenced |= ahead.number == 1 && starts_with(line, "```");
+        bool chosen = false;
+        for (size_t i = 0; i < COUNT_OF(separators); i++) {
+            line_reader trial = ahead;
+            row_summary row;
+            if (scan_row(&trial, line, separators[i], NULL, NULL, NULL, &row, NULL) == MMT_OK &&
+                is_better_header(&row, &best, chosen)) {
+                best = row;
+                after_header = trial;
+                table->separator = separators[i];
+                chosen = true;
+            }
+        }
+    }
+    if (!best.known)
+        return FAIL(error, MMT_ERROR_FORMAT,
+                    "%s: no header: none of the first %d lines names a column image, text or tokens",
+                    lines->name, HEADER_WITHIN);
+    if (best.twice)
+        return FAIL(error, MMT_ERROR_FORMAT, "%s:%zu: two columns are named %s", lines->name,
+                    after_header.number, best.twice);
+    after_header.ended = lines->ended;
+    *lines = after_header;
+    memcpy(table->place, best.place, sizeof table->place);
+    table->named = best.filled;
+    table->widest = best.cells;
+    return MMT_OK;
+}
+
+mmt_status table_next(table_reader *table, line_reader *lines, arena *memory, item *entry, bool *found,
+                      mmt_error *error) {
+    row_summary row = {0};
+    while (!*found) {
+        byte_span line;
+        TRY(lines_next(lines, &line, error));
+        if (!line.data)
+            return MMT_OK;
+        *entry = (item){.line = lines->number};
+        if (table->fenced && trim(line).size == 3 && starts_with(line, "```"))
+            continue;
+        TRY(scan_row(lines, line, table->separator, table, memory, entry, &row, error));
+        const bool header_again = row.known > 1 && memcmp(row.place, table->place, sizeof row.place) == 0;
+        *found = row.filled && !header_again;
+    }
+    /* Some writers end every row but the header with a separator. */
+    if (!table->started && row.filled <= table->named)
+        table->widest = size_max(table->widest, row.cells);
+    table->started = true;
+    if (row.filled > table->named || row.cells > table->widest)
+        ITEM_PROBLEM(entry, memory,
+                     "%zu cells under %zu column names; put quotes around a text that has a %s in it",
+                     row.cells, table->named, table->separator == ',' ? "comma" : "separator");
+    return MMT_OK;
+}
