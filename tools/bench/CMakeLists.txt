@@ -1,3 +1,8 @@
+add_executable(mmt-bench bench_main.c stages.c)
+target_link_libraries(mmt-bench PRIVATE mmt_cli)
 
-add_executable(mmt-bench-tokenize tokenize.c)
-target_link_libraries(mmt-bench-tokenize PRIVATE mmt_internal)
+# These two serve the side-by-side benchmark and the parity tests, and are not installed.
+foreach(name picture tokenize)
+  add_executable(mmt-bench-${name} ${name}.c)
+  target_link_libraries(mmt-bench-${name} PRIVATE mmt_internal)
+endforeach()
