@@ -3,9 +3,12 @@
 
 #include <math.h>
 
-/* Of a product's error, relative to the norm of its terms. */
-static double product_bound(const kernel_table *tier) {
-    return tier->format == FORMAT_I8 ? 3e-2 : tier->format == FORMAT_I16 ? 5e-4 : 2e-6;
+/* Of a product's error, relative to the norm of its terms. Rounding each of n values, in rows of norm 46,300,
+ * gives int16 about 0.9e-5 sqrt(n). */
+static double product_bound(const kernel_table *tier, size_t inputs) {
+    return tier->format == FORMAT_I8    ? 2e-2
+           : tier->format == FORMAT_I16 ? 1.4e-5 * sqrt((double)inputs + 10)
+                                        : 2e-6;
 }
 
 static linear_layer packed(const kernel_table *tier, matrix weight, arena *memory) {
@@ -15,7 +18,8 @@ static linear_layer packed(const kernel_table *tier, matrix weight, arena *memor
     return layer;
 }
 
-static void run(const kernel_table *tier, const linear_layer *layer, size_t first, matrix x, matrix y, epilogue finish) {
+static void run(const kernel_table *tier, const linear_layer *layer, size_t first, matrix x, matrix y,
+                epilogue finish) {
     tier->linear(layer, first, x, y, finish, nan_floats(linear_scratch(layer, x.rows)));
 }
 
@@ -34,9 +38,11 @@ static double finished(double value, double before, epilogue finish) {
     return finish == EPILOGUE_ADD ? before + value : value;
 }
 
-static void check_size(const kernel_table *tier, size_t rows, size_t inputs, size_t outputs, epilogue finish) {
+static void check_size(const kernel_table *tier, size_t rows, size_t inputs, size_t outputs,
+                       epilogue finish) {
     arena memory = {0};
-    const matrix x = random_matrix(rows, inputs, 1.7f), weight = random_matrix(outputs, inputs, 1.7f / sqrtf((float)inputs));
+    const matrix x = random_matrix(rows, inputs, 1.7f),
+                 weight = random_matrix(outputs, inputs, 1.7f / sqrtf((float)inputs));
     const matrix before = random_matrix(rows, outputs, 1), y = random_matrix(rows, outputs, 1);
     const linear_layer layer = packed(tier, weight, &memory);
     EACH_CELL (y, row, col) {
@@ -44,9 +50,11 @@ static void check_size(const kernel_table *tier, size_t rows, size_t inputs, siz
         layer.bias[col] = AT(before, 0, col);
     }
     run(tier, &layer, 0, x, y, finish);
-    EACH_CELL (y, row, col) { /* the terms have a norm of about 1, and an element may be 4 times the mean error */
-        const double expected = finished(dot(x, row, weight, col) + layer.bias[col], AT(before, row, col), finish);
-        assert_below(fabs(AT(y, row, col) - expected), 4 * product_bound(tier));
+    EACH_CELL (y, row,
+               col) { /* the terms have a norm of about 1, and an element may be 4 times the mean error */
+        const double expected =
+            finished(dot(x, row, weight, col) + layer.bias[col], AT(before, row, col), finish);
+        assert_below(fabs(AT(y, row, col) - expected), 4 * product_bound(tier, inputs));
     }
     assert_padding_untouched(y);
     arena_free(&memory);
@@ -84,8 +92,8 @@ static void any_part_gives_the_same_bits(void **state) {
     }
 }
 
-/* Each row of results, relative to itself. */
-static void check_operands(matrix x, matrix weight, double slack) {
+/* Each row of results, relative to itself. `float_loss` is what float32 itself loses to cancellation. */
+static void check_operands(matrix x, matrix weight, double float_loss) {
     EACH_TIER (tier) {
         arena memory = {0};
         const linear_layer layer = packed(tier, weight, &memory);
@@ -95,7 +103,8 @@ static void check_operands(matrix x, matrix weight, double slack) {
         for (size_t row = 0; row < y.rows; row++) {
             for (size_t col = 0; col < y.cols; col++)
                 expected[col] = dot(x, row, weight, col);
-            assert_below(relative_error(matrix_row(y, row), expected, y.cols), slack * product_bound(tier));
+            assert_below(relative_error(matrix_row(y, row), expected, y.cols),
+                         fmax(float_loss, product_bound(tier, x.cols)));
         }
         arena_free(&memory);
     }
@@ -109,7 +118,7 @@ static void zeros_and_constants(void **state) {
         AT(x, row, col) = (float)row * 0.5f;
     EACH_CELL (weight, row, col)
         AT(weight, row, col) *= (float)(row != 3 && col != 7);
-    check_operands(x, weight, 1);
+    check_operands(x, weight, 0);
     check_operands(random_matrix(3, 40, 1), random_matrix(20, 40, 0), 0);
 }
 
@@ -122,7 +131,7 @@ static void rows_with_a_large_mean(void **state) {
     EACH_CELL (weight, row, col)
         if (col % 2)
             AT(weight, row, col) = -AT(weight, row, col - 1);
-    check_operands(x, weight, 1.5);
+    check_operands(x, weight, 55 * 3e-7); /* the mean is 55 times the spread */
 }
 
 static void smooth_rows(void **state) {
@@ -130,7 +139,7 @@ static void smooth_rows(void **state) {
     const matrix x = random_matrix(5, 3072, 0.01f);
     EACH_CELL (x, row, col)
         AT(x, row, col) += sinf((float)col * 0.01f * (float)(row + 1));
-    check_operands(x, random_matrix(64, 3072, 1), 1);
+    check_operands(x, random_matrix(64, 3072, 1), 0);
 }
 
 static void outliers_that_meet_small_weights(void **state) {
@@ -140,17 +149,18 @@ static void outliers_that_meet_small_weights(void **state) {
         AT(x, row, col) *= col % 100 == 9 ? 1000 : col % 100 == 10 ? 1e-3f : 1;
     EACH_CELL (weight, row, col)
         AT(weight, row, col) /= col % 100 == 9 ? 1000 : col % 100 == 10 ? 1e-3f : 1;
-    check_operands(x, weight, 1);
+    check_operands(x, weight, 0);
 }
 
 static void operands_of_very_different_size(void **state) {
     (void)state;
-    static const float sizes[][2] = {{1e-25f, 1e25f}, {1e25f, 1e-25f}, {1e6f, 1e-3f}, {1e-12f, 1e-12f}, {1e15f, 1e15f}};
+    static const float sizes[][2] = {
+        {1e-25f, 1e25f}, {1e25f, 1e-25f}, {1e6f, 1e-3f}, {1e-12f, 1e-12f}, {1e15f, 1e15f}};
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
         const matrix x = random_matrix(6, 200, sizes[i][0]);
         EACH_CELL (x, row, col)
             AT(x, row, col) *= row % 2 ? 1e-4f : 1e3f;
-        check_operands(x, random_matrix(40, 200, sizes[i][1]), 1);
+        check_operands(x, random_matrix(40, 200, sizes[i][1]), 0);
     }
 }
 
@@ -162,7 +172,7 @@ static void parallel_rows_do_not_overflow(void **state) {
         const matrix x = random_matrix(2, lengths[i], 1);
         EACH_CELL (x, row, col)
             AT(x, row, col) = (row + col) % 2 ? 3 : -3;
-        check_operands(x, x, 20); /* sums of like terms round in one direction */
+        check_operands(x, x, 0.01); /* like terms all round one way */
     }
 }
 

@@ -20,7 +20,8 @@ static void check_product(const kernel_table *tier, size_t rows, size_t cols) {
     const unsigned flags = test_random() % 4;
     const size_t depth = 1 + test_random() % 40;
     const bool turned = flags & PRODUCT_TRANSPOSE_A;
-    const matrix a = random_matrix(turned ? depth : rows, turned ? rows : depth, 1), b = random_matrix(depth, cols, 1);
+    const matrix a = random_matrix(turned ? depth : rows, turned ? rows : depth, 1),
+                 b = random_matrix(depth, cols, 1);
     const matrix c = random_matrix(rows, cols, 0);
     EACH_CELL (c, row, col)
         AT(c, row, col) = (float)row;
@@ -42,7 +43,8 @@ static void check_transpose(const kernel_table *tier, size_t rows, size_t cols) 
 }
 
 static void check_layer_norm(const kernel_table *tier, size_t rows, size_t cols) {
-    const matrix x = random_matrix(rows, cols, 1), y = random_matrix(rows, cols, 1), terms = random_matrix(2, cols, 1);
+    const matrix x = random_matrix(rows, cols, 1), y = random_matrix(rows, cols, 1),
+                 terms = random_matrix(2, cols, 1);
     EACH_CELL (x, row, col)
         AT(y, row, col) = AT(x, row, col) += (float)(row % 3);
     tier->layer_norm(&(norm_layer){matrix_row(terms, 0), matrix_row(terms, 1), 0.01f}, y, y);
@@ -98,7 +100,8 @@ static void activations(void **state) {
             tier->activate(x, y, finish);
             for (size_t i = 0; i < x.cols; i++) {
                 const double value = x.data[i];
-                const double gate = finish == EPILOGUE_GELU ? erfc(-value / sqrt(2)) / 2 : 1 / (1 + exp(-1.702 * value));
+                const double gate =
+                    finish == EPILOGUE_GELU ? erfc(-value / sqrt(2)) / 2 : 1 / (1 + exp(-1.702 * value));
                 assert_below(fabs(y.data[i] - value * gate), 2.5e-7 * fmax(fmin(fabs(value), 1), value));
             }
             assert_padding_untouched(y);
@@ -113,19 +116,24 @@ static void names_are_checked(void **state) {
     mmt_error error;
     assert_fails(kernels_select("sse", NULL, &table, &error), MMT_ERROR_ARGUMENT, "avx512, avx2");
     assert_fails(kernels_select(NULL, "bf16", &table, &error), MMT_ERROR_ARGUMENT, "f32, i16 or i8");
-    assert_fails(kernels_select("blas", "i8", &table, &error), MMT_ERROR_UNSUPPORTED, "blas f32, generic f32");
+    assert_fails(kernels_select("blas", "i8", &table, &error), MMT_ERROR_UNSUPPORTED,
+                 "blas f32, generic f32");
     assert_ok(kernels_select("Auto", "F32", &table, &error));
     const char *best = test_tiers()->backend;
     assert_string_equal(table.backend, strcmp(best, "generic") == 0 ? "blas" : best);
 }
 
 #define AT_EVERY_SIZE(check)                                                                                 \
-    { #check, at_every_size, NULL, NULL, &(void (*)(const kernel_table *, size_t, size_t)){check} }
+    {                                                                                                        \
+#check, at_every_size, NULL, NULL, &(void (*)(const kernel_table *, size_t, size_t)) {               \
+            check                                                                                            \
+        }                                                                                                    \
+    }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         AT_EVERY_SIZE(check_product), AT_EVERY_SIZE(check_transpose), AT_EVERY_SIZE(check_layer_norm),
-        AT_EVERY_SIZE(check_softmax), cmocka_unit_test(activations), cmocka_unit_test(names_are_checked),
+        AT_EVERY_SIZE(check_softmax), cmocka_unit_test(activations),  cmocka_unit_test(names_are_checked),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

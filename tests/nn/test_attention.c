@@ -28,14 +28,18 @@ static void reference(const attention *a, size_t head, size_t query, double *wei
 }
 
 static void check(matrix q, matrix k, matrix v, const uint8_t *hidden, bool causal, double bound) {
-    const attention a = {HEADS, split_heads(q, HEADS), split_heads(k, HEADS), split_heads(v, HEADS), 0.25f, hidden, causal};
+    const attention a = {
+        HEADS, split_heads(q, HEADS), split_heads(k, HEADS), split_heads(v, HEADS), 0.25f, hidden, causal};
     arena memory = {0};
     const size_t square = q.rows * k.rows;
-    double *weights = ARENA_NEW(&memory, double, HEADS * square), *mixed = ARENA_NEW(&memory, double, q.rows * DIM);
-    double *mean = arena_zeroed(&memory, square, sizeof(double)), *shares = arena_zeroed(&memory, HEADS * k.rows, sizeof(double));
+    double *weights = ARENA_NEW(&memory, double, HEADS *square),
+           *mixed = ARENA_NEW(&memory, double, q.rows *DIM);
+    double *mean = arena_zeroed(&memory, square, sizeof(double)),
+           *shares = arena_zeroed(&memory, HEADS * k.rows, sizeof(double));
     for (size_t head = 0; head < HEADS; head++)
         for (size_t query = 0; query < q.rows; query++)
-            reference(&a, head, query, weights + head * square + query * k.rows, mixed + query * DIM + head * HEAD_DIM);
+            reference(&a, head, query, weights + head * square + query * k.rows,
+                      mixed + query * DIM + head * HEAD_DIM);
     for (size_t i = 0; i < HEADS * square; i++) {
         mean[i % square] += weights[i] / HEADS;
         shares[i / square * k.rows + i % k.rows] += weights[i] / (double)q.rows;
@@ -62,7 +66,8 @@ static void sizes_round_the_tiles(void **state) {
     static const size_t sizes[][2] = {{1, 1}, {17, 5}, {63, 97}, {64, 96}, {65, 193}, {270, 33}};
     for (size_t i = 0; i < 2 * COUNT_OF(sizes); i++) {
         const size_t queries = sizes[i / 2][0], keys = sizes[i / 2][1];
-        check(random_matrix(queries, DIM, 3), random_matrix(keys, DIM, 3), random_matrix(keys, DIM, 1), NULL, i % 2, 2e-6);
+        check(random_matrix(queries, DIM, 3), random_matrix(keys, DIM, 3), random_matrix(keys, DIM, 1), NULL,
+              i % 2, 2e-6);
     }
 }
 
@@ -76,7 +81,8 @@ static void an_offset_common_to_all_keys(void **state) {
 
 static void one_key_with_a_small_value_takes_most_weight(void **state) {
     (void)state;
-    const matrix q = random_matrix(5, DIM, 0.1f), k = random_matrix(2533, DIM, 1), v = random_matrix(2533, DIM, 10);
+    const matrix q = random_matrix(5, DIM, 0.1f), k = random_matrix(2533, DIM, 1),
+                 v = random_matrix(2533, DIM, 10);
     EACH_CELL (q, row, col) {
         AT(q, row, col) += 1;
         AT(k, 700, col) = 2.2f;

@@ -34,15 +34,18 @@ static void record(const char *name, double seconds, size_t multiply_adds) {
         record(name, seconds_now() - start, multiply_adds);                                                  \
     } while (0)
 
-static void timed_linear(const linear_layer *layer, size_t first, matrix x, matrix y, epilogue finish, float *scratch) {
+static void timed_linear(const linear_layer *layer, size_t first, matrix x, matrix y, epilogue finish,
+                         float *scratch) {
     char name[sizeof stages->name] = "linear, a few rows";
     if (x.rows >= 4)
-        snprintf(name, sizeof name, "linear %zu to %zu%s", layer->inputs, layer->outputs, finish >= EPILOGUE_GELU ? ", GELU" : "");
+        snprintf(name, sizeof name, "linear %zu to %zu%s", layer->inputs, layer->outputs,
+                 finish >= EPILOGUE_GELU ? ", GELU" : "");
     TIMED(name, x.rows * x.cols * y.cols, real.linear(layer, first, x, y, finish, scratch));
 }
 
 static void timed_product(matrix a, matrix b, matrix c, unsigned flags) {
-    TIMED(flags & PRODUCT_TRANSPOSE_A ? "attention: values" : "attention: scores", a.rows * a.cols * c.cols, real.product(a, b, c, flags));
+    TIMED(flags & PRODUCT_TRANSPOSE_A ? "attention: values" : "attention: scores", a.rows * a.cols * c.cols,
+          real.product(a, b, c, flags));
 }
 
 static void timed_softmax_step(matrix scores, float scale, const softmax_state *state) {

@@ -4,7 +4,12 @@
 
 #include "kernels/body/elementary.h"
 
-enum { MOST_ROWS = 6, MOST_VECTORS = 4 };
+enum {
+    MOST_ROWS = 6,
+    MOST_VECTORS = 4,
+    LAG = 2 /* rows by which a paired step's third word follows the pair, whose sums are then no longer in
+               flight */
+};
 
 typedef struct tile {
     const float *a;
@@ -44,14 +49,17 @@ INLINE void step(operand_format format, size_t rows, size_t vectors, tile_sums s
         EACH (j, vectors)
             EACH (word, 3)
                 right[word][j] = vec_load(b + word * b_word + j * LANES);
-        EACH (i, rows) {
-            const vec a0 = vec_all(a[i * a_row]), a1 = vec_all(a[i * a_row + 1]);
-            EACH (j, vectors)
-                sums[i][j] = vec_paired(sums[i][j], a0, a1, right[0][j], right[1][j]);
-            const size_t far = (i + rows / 2) % rows; /* a row whose sums are not in flight */
-            const vec a2 = vec_all(a[far * a_row + 2]);
-            EACH (j, vectors)
-                sums[far][j] = vec_fma_pinned(a2, right[2][j], sums[far][j]);
+        EACH (i, rows + LAG) {
+            if (i < rows) {
+                const vec a0 = vec_all(a[i * a_row]), a1 = vec_all(a[i * a_row + 1]);
+                EACH (j, vectors)
+                    sums[i][j] = vec_paired(sums[i][j], a0, a1, right[0][j], right[1][j]);
+            }
+            if (i >= LAG) {
+                const vec a2 = vec_all(a[(i - LAG) * a_row + 2]);
+                EACH (j, vectors)
+                    sums[i - LAG][j] = vec_fma_pinned(a2, right[2][j], sums[i - LAG][j]);
+            }
         }
         return;
     }
