@@ -7,8 +7,6 @@
 #include <stdio.h>
 #include <utf8proc.h>
 
-#define SPACES " \t\r\n"
-
 typedef struct label_list {
     const char **names;
     size_t count;

@@ -4,8 +4,10 @@
 #include "base/number.h"
 #include "weights/settings.h"
 
-/* Equal but for letter case, and for '-' or ' ' against '_'. */
-bool same_word(const char *a, const char *b);
+#define SPACES " \t\r\n"
+
+/* Equal but for letter case, '-' or ' ' against '_', and spaces round what was typed. */
+bool same_word(const char *typed, const char *word);
 
 /* By its own name or another that it goes by; SETTING_COUNT if there is none. */
 setting_id setting_named(const char *name);

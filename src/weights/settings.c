@@ -153,16 +153,17 @@ static int folded(char letter) {
     return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
 }
 
-/* Whether `word` is the first `length` letters of `text`. */
-static bool is_word(const char *word, const char *text, size_t length) {
+/* Whether `typed` is the first `length` letters of `word`. */
+static bool is_typed(const char *typed, const char *word, size_t length) {
+    typed += strspn(typed, SPACES);
     size_t i = 0;
-    while (i < length && folded(word[i]) == folded(text[i]))
+    while (i < length && folded(typed[i]) == folded(word[i]))
         i++;
-    return i == length && !word[i];
+    return i == length && !typed[i + strspn(typed + i, SPACES)];
 }
 
-bool same_word(const char *a, const char *b) {
-    return is_word(a, b, strlen(b));
+bool same_word(const char *typed, const char *word) {
+    return is_typed(typed, word, strlen(word));
 }
 
 setting_id setting_named(const char *name) {
@@ -179,7 +180,7 @@ setting_id setting_named(const char *name) {
 static const char *find_choice(const char *choices, const char *word, size_t *place) {
     for (*place = 0;; ++*place) {
         const size_t length = strcspn(choices, "|");
-        if (is_word(word, choices, length))
+        if (is_typed(word, choices, length))
             return choices;
         if (!choices[length])
             return NULL;
@@ -219,7 +220,7 @@ static double parse_number(const char *text, size_t length) {
 /* Reads numbers as Python prints them or people type them: "[1, 2]", "(1, 2)", "1 2", "1x2". Returns how
  * many there are, or 0 if there are too many. */
 static size_t parse_numbers(const char *text, double values[MAX_NUMBERS]) {
-    static const char separators[] = " \t\r\n,;xX[]()×";
+    static const char separators[] = SPACES ",;xX[]()\"×";
     size_t count = 0;
     while (*(text += strspn(text, separators))) {
         if (count == MAX_NUMBERS)

@@ -253,15 +253,22 @@ static mmt_status find_tensors(const archive *zip, byte_span pickle, checkpoint 
 
 /* ---- The archive ---- */
 
+static bool mentions(const zip_directory *directory, const char *words) {
+    for (size_t i = 0; i < directory->count; i++)
+        if (strstr(directory->members[i].name, words))
+            return true;
+    return false;
+}
+
 static mmt_status refuse_archive(const zip_directory *directory, mmt_error *error) {
     const char *first = directory->members[0].name;
     if (strstr(first, ".npy"))
         return FAIL(error, MMT_ERROR_UNSUPPORTED, "a NumPy .npz archive; save the weights with torch.save");
-    for (size_t i = 0; i < directory->count; i++)
-        if (strstr(directory->members[i].name, "archive_format") ||
-            strstr(directory->members[i].name, "serialized_exported_program"))
-            return FAIL(error, MMT_ERROR_UNSUPPORTED,
-                        "from torch.export; in PyTorch, torch.save(torch.export.load(old).state_dict, new)");
+    if (mentions(directory, "archive_format") || mentions(directory, "serialized_exported_program"))
+        return FAIL(error, MMT_ERROR_UNSUPPORTED,
+                    "from torch.export; in PyTorch, torch.save(torch.export.load(old).state_dict, new)");
+    if (mentions(directory, "/.data/serialization_id"))
+        return FAIL(error, MMT_ERROR_FORMAT, "unfinished: torch.save failed before it wrote any tensor");
     return FAIL(error, MMT_ERROR_UNSUPPORTED,
                 "a zip archive that torch.save did not write (it holds %.200s); unpack it first", first);
 }

@@ -76,6 +76,8 @@ static void other_files_are_named(void **state) {
     } files[] = {
         {"legacy.pt", MMT_ERROR_UNSUPPORTED, "before 1.6"},
         {"script.pt", MMT_ERROR_UNSUPPORTED, "TorchScript"},
+        {"exported.pt2", MMT_ERROR_UNSUPPORTED, "from torch.export"},
+        {"unfinished.pt", MMT_ERROR_FORMAT, "torch.save failed"},
         {"protocol-1.pt", MMT_ERROR_UNSUPPORTED, "protocol is not 2 to 5"},
         {"tensor.pt", MMT_ERROR_FORMAT, "no named tensors"},
         {"list.pt", MMT_ERROR_FORMAT, "no named tensors"},

@@ -155,6 +155,7 @@ static void a_config_beside_a_file_must_name_its_family(void **state) {
     mmt_error error;
     static const char *const cases[][2] = {
         {"{'model_type': 'mmt', 'heads': 4}", "heads=4"},
+        {"{'Model_Type': ' MMT ', 'heads': 4}", "heads=4"},
         {"{'model_type': 'vit', 'heads': 4}", ""},
         {"{'model_type': 'bert', 'heads': 4}", ""},
         {"{'heads': 4}", ""},

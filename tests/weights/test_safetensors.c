@@ -128,5 +128,7 @@ int main(void) {
         cmocka_unit_test(long_tensors_arrive_whole),
         cmocka_unit_test(headers_are_checked),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    const int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    arena_free(test_memory()); /* LeakSanitizer does not follow pointers through its mapped chunks */
+    return failures;
 }

@@ -27,6 +27,8 @@ static void values_are_taken_as_people_type_them(void **state) {
         {"mean", "[0.485, .456, 4.06e-1]", SETTING_MEAN, "0.485,0.456,0.406"},
         {"mean", "(-0.5,)", SETTING_MEAN, "-0.5"},
         {"rescale", "1/255", SETTING_RESCALE, "0.00392156862745098"},
+        {"filter ", " Bicubic\r\n", SETTING_FILTER, "bicubic"},
+        {"image_size", "[\"24\",\"32\"]", SETTING_IMAGE_SIZE, "24x32"},
         {"resample", "3", SETTING_FILTER, "bicubic"},
         {"exif", "False", SETTING_EXIF, "no"},
         {"tokenizer", "Basic-English", SETTING_TOKENIZER, "basic_english"},
