@@ -1,0 +1,49 @@
+# What `cmake --install` and `cpack` deliver. The installed tree can be moved as a whole.
+include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
+
+install(TARGETS mmt_shared mmt_static EXPORT mmt INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(DIRECTORY include/mmt TYPE INCLUDE)
+install(FILES LICENSE TYPE DOC RENAME copyright)
+install(DIRECTORY docs/ TYPE DOC)
+install(DIRECTORY tools/demo DESTINATION ${CMAKE_INSTALL_DATADIR}/mmt OPTIONAL)
+
+if(MMT_BUILD_TOOLS)
+  foreach(program mmt-embed mmt-predict mmt-inspect mmt-bench)
+    if(TARGET ${program})
+      install(TARGETS ${program})
+    endif()
+  endforeach()
+  install(DIRECTORY tools/cli/man/ DESTINATION ${CMAKE_INSTALL_MANDIR}/man1 OPTIONAL)
+endif()
+
+# find_package(mmt)
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/mmt)
+install(EXPORT mmt NAMESPACE mmt:: FILE mmt-targets.cmake DESTINATION ${package_dir})
+configure_file(tools/cmake/mmt-config.cmake.in package/mmt-config.cmake @ONLY)
+write_basic_package_version_file(package/mmt-config-version.cmake COMPATIBILITY SameMinorVersion)
+install(FILES ${PROJECT_BINARY_DIR}/package/mmt-config.cmake
+              ${PROJECT_BINARY_DIR}/package/mmt-config-version.cmake DESTINATION ${package_dir})
+
+# pkg-config
+file(RELATIVE_PATH include_from_lib ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+list(JOIN MMT_DEPS_STATIC_LDFLAGS " " private_libraries)
+configure_file(tools/cmake/mmt.pc.in package/mmt.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/package/mmt.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+# The .deb. dpkg-shlibdeps finds what is linked, but not OpenBLAS, which is opened at run time.
+if(PROJECT_IS_TOP_LEVEL)
+  set(CPACK_GENERATOR DEB)
+  set(CPACK_PACKAGE_CONTACT "The libmmt authors")
+  set(CPACK_PACKAGE_DESCRIPTION "A C library and programs that run image and text Transformers on the CPU.")
+  set(CPACK_STRIP_FILES ON)
+  set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+  set(CPACK_DEBIAN_PACKAGE_NAME libmmt)
+  set(CPACK_DEBIAN_PACKAGE_SECTION science)
+  set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+  set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS "libopenblas0 | libopenblas0-openmp | libopenblas0-serial")
+  set(CPACK_DEBIAN_PACKAGE_SUGGESTS
+      "libjansson-dev, libjpeg-dev, libminizip-dev, libutf8proc-dev, libwebp-dev, zlib1g-dev")
+  include(CPack)
+endif()
