@@ -96,49 +96,21 @@ static mmt_status check_columns(const batch *run, mmt_error *error) {
 
 /* ---- One chunk ---- */
 
+/* Vectors have no classes to compare it with, and nor has a match score. */
 static const char *label_of(const batch *run, const item *entry) {
-    return run->work->predict && entry->cells[COLUMN_LABEL].size
-               ? (const char *)entry->cells[COLUMN_LABEL].data
-               : NULL;
+    const byte_span label = entry->cells[COLUMN_LABEL];
+    return run->tally.classes > 1 && label.size ? (const char *)label.data : NULL;
 }
 
-static mmt_status choose_text(const item *entry, mmt_text *text, mmt_error *error) {
-    const byte_span words = entry->cells[COLUMN_TEXT], ids = entry->cells[COLUMN_TOKENS];
-    if (words.size && ids.size)
-        return FAIL(error, MMT_ERROR_INPUT, "both text and tokens are given; keep one");
-    if (ids.data && !words.size)
-        *text = mmt_text_token_bytes(ids.data, ids.size);
-    else if (words.data)
-        *text = mmt_text_utf8((const char *)words.data, words.size);
-    else if (entry->caption)
-        return FAIL(error, MMT_ERROR_FILE, "can't read its caption, %s", entry->caption);
-    else
-        return FAIL(error, MMT_ERROR_INPUT, "no text or tokens");
-    return MMT_OK;
-}
-
-/* A column that the model has no use for is an extra column like any other. */
 static mmt_status make_input(const batch *run, const item *entry, mmt_input *input, mmt_error *error) {
     const job *work = run->work;
-    const mmt_info *info = work->engine.info;
     size_t class;
     if (entry->problem)
         return FAIL(error, MMT_ERROR_FORMAT, "%s", entry->problem);
     if (label_of(run, entry))
         TRY(metrics_find_class(&run->tally, label_of(run, entry), &class, error));
-    bool picture = info->channels > 0, text = info->vocab_size > 0;
-    if (info->one_modality) {
-        picture = entry->image || work->predict;
-        const bool filled = entry->cells[COLUMN_TEXT].size || entry->cells[COLUMN_TOKENS].size;
-        text = !picture || (filled && !work->predict && !entry->caption);
-    }
-    if (picture && !entry->image)
-        return FAIL(error, MMT_ERROR_INPUT, "no image");
-    if (text)
-        TRY(choose_text(entry, &input->text, error));
+    TRY(item_input(entry, work->engine.info, work->predict, input, error));
     input->text.truncate = work->truncate;
-    if (picture)
-        input->image = mmt_image_file(entry->image);
     return MMT_OK;
 }
 

@@ -12,7 +12,7 @@ static void name_unknown_tensors(const mmt_info *info) {
     if (count > NAMED)
         names = LASTING_TEXT("%s and %zu more (mmt-inspect lists them)", names, count - NAMED);
     if (count)
-        note("left alone, as no part of a %s model: %s", info->family, names);
+        note("tensors that the %s family doesn't have are left alone: %s", info->family, names);
 }
 
 mmt_status engine_open(engine *loaded, const model_request *request, mmt_error *error) {

@@ -18,3 +18,35 @@ void item_set(item *entry, column which, byte_span value, arena *memory) {
     const char *copy = value.size ? must(arena_string(memory, (const char *)value.data, value.size)) : "";
     entry->cells[which] = (byte_span){(const uint8_t *)copy, value.size};
 }
+
+static mmt_status choose_text(const item *entry, mmt_text *text, mmt_error *error) {
+    const byte_span words = entry->cells[COLUMN_TEXT], ids = entry->cells[COLUMN_TOKENS];
+    if (words.size && ids.size)
+        return FAIL(error, MMT_ERROR_INPUT, "both text and tokens are given; keep one");
+    if (ids.data && !words.size)
+        *text = mmt_text_token_bytes(ids.data, ids.size);
+    else if (words.data)
+        *text = mmt_text_utf8((const char *)words.data, words.size);
+    else if (entry->caption)
+        return FAIL(error, MMT_ERROR_FILE, "can't read its caption, %s", entry->caption);
+    else
+        return FAIL(error, MMT_ERROR_INPUT, "no text or tokens");
+    return MMT_OK;
+}
+
+mmt_status item_input(const item *entry, const mmt_info *info, bool predict, mmt_input *input,
+                      mmt_error *error) {
+    bool picture = info->channels > 0, text = info->vocab_size > 0;
+    if (info->one_modality) { /* zero-shot labels are for pictures, and a folder is a batch of pictures */
+        const bool filled = entry->cells[COLUMN_TEXT].size || entry->cells[COLUMN_TOKENS].size;
+        picture = entry->image || predict;
+        text = !picture || (filled && !predict && !entry->caption);
+    }
+    if (picture && !entry->image)
+        return FAIL(error, MMT_ERROR_INPUT, "no image");
+    if (text)
+        TRY(choose_text(entry, &input->text, error));
+    if (picture)
+        input->image = mmt_image_file(entry->image);
+    return MMT_OK;
+}

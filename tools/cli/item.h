@@ -31,6 +31,11 @@ column column_named(byte_span name);
 
 void item_set(item *entry, column which, byte_span value, arena *memory);
 
+/* Fills a zeroed `input`, or leaves it so. A column that the model has no use for is ignored, like any extra.
+ */
+mmt_status item_input(const item *entry, const mmt_info *info, bool predict, mmt_input *input,
+                      mmt_error *error);
+
 /* The first problem is kept. */
 #define ITEM_PROBLEM(entry, memory, ...)                                                                     \
     ((entry)->problem = (entry)->problem ? (entry)->problem : must(arena_printf(memory, __VA_ARGS__)))

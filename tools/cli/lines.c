@@ -7,23 +7,15 @@
 enum { BLOCK = 64 << 10 };
 static const char BOM[] = "\xef\xbb\xbf", NO_BREAK_SPACE[] = "\xc2\xa0";
 
-bool starts_with(byte_span text, const char *start) {
-    return text.size >= strlen(start) && memcmp(text.data, start, strlen(start)) == 0;
-}
-
-static byte_span after(byte_span text, size_t skipped) {
-    return (byte_span){text.data + skipped, text.size - skipped};
-}
-
 byte_span trim(byte_span text) {
     while (text.size) {
         if (isspace(text.data[0]))
-            text = after(text, 1);
-        else if (starts_with(text, NO_BREAK_SPACE) || starts_with(text, BOM))
-            text = after(text, starts_with(text, BOM) ? 3 : 2);
+            text = span_from(text, 1);
+        else if (span_starts_with(text, NO_BREAK_SPACE) || span_starts_with(text, BOM))
+            text = span_from(text, span_starts_with(text, BOM) ? 3 : 2);
         else if (isspace(text.data[text.size - 1]))
             text.size--;
-        else if (text.size > 1 && starts_with(after(text, text.size - 2), NO_BREAK_SPACE))
+        else if (text.size > 1 && span_starts_with(span_from(text, text.size - 2), NO_BREAK_SPACE))
             text.size -= 2;
         else
             break;
@@ -80,8 +72,8 @@ mmt_status lines_next(line_reader *reader, byte_span *line, mmt_error *error) {
     reader->after_cr = whole && line->data[length] == '\r';
     reader->start += length + whole;
     reader->number++;
-    if (starts_with(*line, BOM)) /* on any line, since files get joined */
-        *line = after(*line, strlen(BOM));
+    if (span_starts_with(*line, BOM)) /* on any line, since files get joined */
+        *line = span_from(*line, strlen(BOM));
     return MMT_OK;
 }
 

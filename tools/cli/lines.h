@@ -1,7 +1,7 @@
 /* A file or a pipe, a line at a time. LF, CRLF and CR all end a line. */
 #pragma once
 
-#include "base/file.h"
+#include "base/span.h"
 #include "cli/buffer.h"
 
 enum { LONGEST_LINE = 16 << 20 };
@@ -27,4 +27,3 @@ bool lines_ready(const line_reader *reader);
 
 /* Without white space, no-break spaces and BOMs at its ends. */
 byte_span trim(byte_span text);
-bool starts_with(byte_span text, const char *start);

@@ -20,7 +20,7 @@ static mmt_status refuse_other_files(byte_span start, const char *name, mmt_erro
         {"\x1f\x8b", "is compressed; unpack it first"},
     };
     for (size_t i = 0; i < COUNT_OF(others); i++)
-        if (starts_with(start, others[i].start))
+        if (span_starts_with(start, others[i].start))
             return FAIL(error, MMT_ERROR_FORMAT, "%s %s", name, others[i].cause);
     return MMT_OK;
 }
@@ -31,13 +31,13 @@ static mmt_status start_file(manifest *list, mmt_error *error) {
     TRY(lines_hold(lines, 1, error));
     const byte_span start = trim((byte_span){(const uint8_t *)lines->held.data, lines->held.size});
     TRY(refuse_other_files(start, list->name, error));
-    const byte_span inside =
-        starts_with(start, "[") ? trim((byte_span){start.data + 1, start.size - 1}) : (byte_span){0};
-    if (starts_with(inside, "{"))
+    const byte_span inside = span_starts_with(start, "[") ? trim(span_from(start, 1)) : (byte_span){0};
+    if (span_starts_with(inside, "{"))
         return FAIL(error, MMT_ERROR_FORMAT,
                     "%s is one JSON array; a manifest has one object a line (jq -c '.[]' converts it)",
                     list->name);
-    const bool json = !start.size || starts_with(start, "{") || has_extension(list->name, ".jsonl .ndjson");
+    const bool json =
+        !start.size || span_starts_with(start, "{") || has_extension(list->name, ".jsonl .ndjson");
     list->kind = json ? MANIFEST_JSON : MANIFEST_TABLE;
     if (json)
         return MMT_OK;

@@ -49,7 +49,7 @@ bool folder_item(const folder_reader *folder, const char *base, size_t index, ar
     if (index >= folder->offsets.size / sizeof(size_t))
         return false;
     const char *name = folder->names.data + ((const size_t *)folder->offsets.data)[index];
-    entry->cells[COLUMN_IMAGE] = entry->cells[COLUMN_ID] = (byte_span){(const uint8_t *)name, strlen(name)};
+    entry->cells[COLUMN_IMAGE] = entry->cells[COLUMN_ID] = span_of(name);
     read_caption(base, name, memory, entry);
     return true;
 }

@@ -6,10 +6,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-static void set_text(item *entry, column which, const char *text, arena *memory) {
-    item_set(entry, which, (byte_span){(const uint8_t *)text, strlen(text)}, memory);
-}
-
 /* Pandas writes 12 as 12.0 in a column that has gaps. Past 2^53 a real has lost digits. */
 static bool is_whole(const json_t *value) {
     const double real = json_real_value(value);
@@ -23,12 +19,12 @@ static void take_value(item *entry, column which, const json_t *value, arena *me
     } else if ((which == COLUMN_ID || which == COLUMN_LABEL) && is_whole(value)) {
         const json_int_t number =
             json_is_integer(value) ? json_integer_value(value) : (json_int_t)json_real_value(value);
-        set_text(entry, which, must(arena_printf(memory, "%" JSON_INTEGER_FORMAT, number)), memory);
+        item_set(entry, which, span_of(must(arena_printf(memory, "%" JSON_INTEGER_FORMAT, number))), memory);
         entry->id_is_number |= which == COLUMN_ID;
     } else if (which == COLUMN_TOKENS || (which == COLUMN_LABEL && json_is_boolean(value))) {
         char *spelled =
             must(json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY)); /* the library reads ids in any form */
-        set_text(entry, which, spelled, memory);
+        item_set(entry, which, span_of(spelled), memory);
         free(spelled);
     } else {
         ITEM_PROBLEM(entry, memory, "\"%s\" must be a string%s", column_names[which],
@@ -41,7 +37,7 @@ static void take_object(item *entry, json_t *object, arena *memory) {
     const char *key;
     json_t *value;
     json_object_foreach(object, key, value) {
-        const column which = column_named((byte_span){(const uint8_t *)key, strlen(key)});
+        const column which = column_named(span_of(key));
         if (which == COLUMN_COUNT || json_is_null(value))
             continue;
         if (entry->cells[which].data)

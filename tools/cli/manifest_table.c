@@ -21,14 +21,9 @@ typedef struct row_summary {
     const char *twice;          /* a name that is there twice, or NULL */
 } row_summary;
 
-static void skip(byte_span *text, size_t size) {
-    text->data += size;
-    text->size -= size;
-}
-
 static byte_span skip_spaces(byte_span text, int separator) {
     while (text.size && (text.data[0] == ' ' || text.data[0] == '\t') && text.data[0] != separator)
-        skip(&text, 1);
+        text = span_from(text, 1);
     return text;
 }
 
@@ -40,11 +35,11 @@ static bool take_to_quote(byte_span *text, buffer *cell) {
         put_bytes(cell, text->data, length);
         if (!quote)
             return false;
-        skip(text, length + 1);
-        if (!starts_with(*text, "\""))
+        *text = span_from(*text, length + 1);
+        if (!span_starts_with(*text, "\""))
             return true;
         put_text(cell, "\"");
-        skip(text, 1);
+        *text = span_from(*text, 1);
     }
 }
 
@@ -52,14 +47,17 @@ static bool take_to_quote(byte_span *text, buffer *cell) {
 static mmt_status scan_quoted(row_scanner *row, byte_span text, mmt_error *error) {
     const size_t first_line = row->lines->number;
     row->cell.size = 0;
-    skip(&text, 1);
+    text = span_from(text, 1);
     while (text.data && !take_to_quote(&text, &row->cell)) {
         put_text(&row->cell, "\n");
         TRY(lines_next(row->lines, &text, error));
         if (row->cell.size > LONGEST_LINE)
             text.data = NULL;
     }
-    if (text.data) {
+    /* Many TSV files quote nothing, and then one text's opening quote would swallow rows up to another's. */
+    const bool swallowed = row->separator == '\t' && row->lines->number > first_line &&
+                           span_contains((byte_span){(const uint8_t *)row->cell.data, row->cell.size}, "\t");
+    if (text.data && !swallowed) {
         text = skip_spaces(text, row->separator);
         row->quoted = !text.size || text.data[0] == row->separator;
         if (row->quoted)
@@ -77,7 +75,7 @@ static mmt_status scan_quoted(row_scanner *row, byte_span text, mmt_error *error
 static mmt_status scan_cell(row_scanner *row, byte_span *cell, mmt_error *error) {
     const byte_span start = skip_spaces(row->rest, row->separator);
     row->quoted = false;
-    if (starts_with(start, "\""))
+    if (span_starts_with(start, "\""))
         TRY(scan_quoted(row, start, error));
     if (row->quoted) {
         *cell = (byte_span){(const uint8_t *)(row->cell.data ? row->cell.data : ""), row->cell.size};
@@ -85,11 +83,11 @@ static mmt_status scan_cell(row_scanner *row, byte_span *cell, mmt_error *error)
         const uint8_t *end =
             row->separator == NO_SEPARATOR ? NULL : memchr(row->rest.data, row->separator, row->rest.size);
         *cell = (byte_span){row->rest.data, end ? (size_t)(end - row->rest.data) : row->rest.size};
-        skip(&row->rest, cell->size);
+        row->rest = span_from(row->rest, cell->size);
     }
     *cell = trim(*cell);
     row->more = row->rest.size > 0;
-    skip(&row->rest, row->more);
+    row->rest = span_from(row->rest, row->more);
     return MMT_OK;
 }
 
@@ -133,7 +131,7 @@ mmt_status table_start(table_reader *table, line_reader *lines, mmt_error *error
     ahead.ended = true;
     byte_span line;
     while (ahead.number < HEADER_WITHIN && lines_next(&ahead, &line, NULL) == MMT_OK && line.data) {
-        table->fenced |= ahead.number == 1 && starts_with(line, "```");
+        table->fenced |= ahead.number == 1 && span_starts_with(line, "```");
         bool chosen = false;
         for (size_t i = 0; i < COUNT_OF(separators); i++) {
             line_reader trial = ahead;
@@ -171,7 +169,7 @@ mmt_status table_next(table_reader *table, line_reader *lines, arena *memory, it
         if (!line.data)
             return MMT_OK;
         *entry = (item){.line = lines->number};
-        if (table->fenced && trim(line).size == 3 && starts_with(line, "```"))
+        if (table->fenced && span_is(trim(line), "```"))
             continue;
         TRY(scan_row(lines, line, table->separator, table, memory, entry, &row, error));
         const bool header_again = row.known > 1 && memcmp(row.place, table->place, sizeof row.place) == 0;
