@@ -151,7 +151,7 @@ static mmt_status check_header(const png_chunks *chunks, size_t *largest_block, 
                     PICTURE_MAX_BYTES);
     /* Each row has a filter byte, and stb doubles a buffer that interlacing makes too small. */
     *largest_block = size_max(2 * (size + 4 * height) + 4096, size_max(width * height, chunks->data_size));
-    return size / BEST_DEFLATE_RATIO > chunks->data_size ? FAIL_CUT_SHORT(error, "PNG") : MMT_OK;
+    return size / BEST_DEFLATE_RATIO >= chunks->data_size ? FAIL_CUT_SHORT(error, "PNG") : MMT_OK;
 }
 
 /* The header, one IDAT and the end, with blank CRCs. Palette indices are declared to be greys. */

@@ -34,8 +34,10 @@ static void check_rgb(const json_t *row) {
     const mmt_image image = image_of(row);
     mmt_image rgb;
     mmt_error error;
-    assert_ok(image_to_rgb(&image, &recipe, test_memory(), &rgb, &error));
+    arena memory = {0};
+    assert_ok(image_to_rgb(&image, &recipe, &memory, &rgb, &error));
     check_row(row, rgb.data, 1, (size_t[]){rgb.height, rgb.width, rgb.channels});
+    arena_free(&memory);
 }
 
 static void check_floats(const json_t *row) {
@@ -59,8 +61,11 @@ static void check_floats(const json_t *row) {
     };
     pixels ready;
     mmt_error error;
-    assert_ok(prepare(image_of(row), recipe, &ready, &error));
+    arena memory = {0};
+    const mmt_image image = image_of(row);
+    assert_ok(image_prepare(&image, &recipe, &memory, &ready, &error));
     check_row(row, ready.values, sizeof(float), (size_t[]){ready.channels, ready.height, ready.width});
+    arena_free(&memory);
 }
 
 static void upright_bytes_are_pillows(void **state) {

@@ -95,6 +95,7 @@ static void damage_and_limits_are_named(void **state) {
         {changed("palette.png", header, 11, BYTES("\x40")), MMT_ERROR_FORMAT, "can't be decoded"},
         {changed("palette.png", header, 12, BYTES("\x10")), MMT_ERROR_FORMAT, "no valid header"},
         {changed("palette.png", header, 0, BYTES("CgBI")), MMT_ERROR_UNSUPPORTED, "CgBI"},
+        {changed("palette.png", BYTES("IDAT"), 0, BYTES("iDAT")), MMT_ERROR_FORMAT, "cut short"},
         {changed("palette.png", BYTES("PLTE"), 0, BYTES("pLTE")), MMT_ERROR_FORMAT, "no palette"},
         {changed("plain.gif", descriptor, 7, BYTES("\x40")), MMT_ERROR_FORMAT, "cut short"},
         {changed("plain.gif", descriptor, 5, BYTES("\0\x30\0\x30")), MMT_ERROR_FORMAT, "cut short"},

@@ -12,6 +12,8 @@
 /* Dozens of lines are read side by side, which is more than the hardware's prefetcher follows. */
 enum { PREFETCH_PIXELS = 96 };
 
+enum { HIGH_BITS = RESAMPLE_BITS - RESAMPLE_LOW_BITS };
+
 typedef struct channel_sum {
     vec low, high;
 } channel_sum;
@@ -40,13 +42,13 @@ static inline void add_pair(channel_sum *sum, vec samples, vec low, vec high) {
 
 static inline vec to_byte(channel_sum sum) {
     const vec total = V(add_epi32)(sum.high, V(srai_epi32)(sum.low, RESAMPLE_LOW_BITS));
-    const vec value = V(srai_epi32)(total, RESAMPLE_HIGH_BITS);
+    const vec value = V(srai_epi32)(total, HIGH_BITS);
     return V(min_epi32)(V(max_epi32)(value, V(set1_epi32)(0)), V(set1_epi32)(255));
 }
 
 static void blend(const resample_taps *taps, rgbx *const *lines, size_t begin, size_t end, rgbx *out) {
     const vec low_bytes = V(set1_epi16)(0xff);
-    const channel_sum start = {V(set1_epi32)(0), V(set1_epi32)(RESAMPLE_HALF)};
+    const channel_sum start = {V(set1_epi32)(0), V(set1_epi32)(1 << (HIGH_BITS - 1))}; /* a half, to round */
     const resample_taps own = *taps;
     lines += own.first;
     for (size_t x = begin; x < end; x += LANES) {
@@ -71,7 +73,10 @@ static void blend(const resample_taps *taps, rgbx *const *lines, size_t begin, s
 static void transpose(rgbx *const *from, size_t from_x, rgbx *const *to, size_t to_x) {
     for (size_t j = 0; j < RESAMPLE_BLOCK; j += LANES) {
         rgbx *lines[LANES];
-        memcpy(lines, from + j, sizeof lines);
+        for (size_t i = 0; i < LANES; i++) {
+            lines[i] = from[j + i];
+            __builtin_prefetch(lines[i] + from_x + 2 * RESAMPLE_BLOCK);
+        }
         for (size_t i = 0; i < RESAMPLE_BLOCK; i += 4) {
             const vec a = load_quads(lines, from_x + i), b = load_quads(lines + 1, from_x + i);
             const vec c = load_quads(lines + 2, from_x + i), d = load_quads(lines + 3, from_x + i);

@@ -3,24 +3,26 @@
 
 #include "base/cpu.h"
 
-enum { BLOCK_BYTES = RESAMPLE_BLOCK * sizeof(rgbx) };
+static rgbx to_byte(int32_t sum) {
+    const int32_t value = (sum + (1 << (RESAMPLE_BITS - 1))) >> RESAMPLE_BITS;
+    return (rgbx)(value < 0 ? 0 : value > 255 ? 255 : value);
+}
 
 static void blend(const resample_taps *taps, rgbx *const *lines, size_t begin, size_t end, rgbx *out) {
     for (size_t x = begin; x < end; x += RESAMPLE_BLOCK) {
-        int32_t low[BLOCK_BYTES] = {0}, high[BLOCK_BYTES] = {0};
+        int32_t red[RESAMPLE_BLOCK] = {0}, green[RESAMPLE_BLOCK] = {0}, blue[RESAMPLE_BLOCK] = {0};
         for (size_t tap = 0; tap < taps->count; tap++) {
-            const uint8_t *bytes = (const uint8_t *)(lines[taps->first + tap] + x);
-            for (size_t i = 0; i < BLOCK_BYTES; i++) {
-                low[i] += bytes[i] * taps->low[tap];
-                high[i] += bytes[i] * taps->high[tap];
+            const rgbx *line = lines[taps->first + tap] + x;
+            const int32_t weight = taps->high[tap] * (1 << RESAMPLE_LOW_BITS) + taps->low[tap];
+#pragma GCC unroll 4 /* unrolled whole, it would be vectorised along the taps */
+            for (size_t i = 0; i < RESAMPLE_BLOCK; i++) {
+                red[i] += (int32_t)(line[i] & 255) * weight;
+                green[i] += (int32_t)(line[i] >> 8 & 255) * weight;
+                blue[i] += (int32_t)(line[i] >> 16 & 255) * weight;
             }
         }
-        uint8_t *blended = (uint8_t *)(out + x);
-        for (size_t i = 0; i < BLOCK_BYTES; i++) {
-            const int32_t sum = high[i] + (low[i] >> RESAMPLE_LOW_BITS);
-            const int32_t value = (sum + RESAMPLE_HALF) >> RESAMPLE_HIGH_BITS;
-            blended[i] = (uint8_t)(value < 0 ? 0 : value > 255 ? 255 : value);
-        }
+        for (size_t i = 0; i < RESAMPLE_BLOCK; i++)
+            out[x + i] = to_byte(red[i]) | to_byte(green[i]) << 8 | to_byte(blue[i]) << 16;
     }
 }
 

@@ -11,8 +11,6 @@ enum {
     RESAMPLE_BLOCK = 16,    /* lines are read and written in whole blocks of this many pixels */
     RESAMPLE_BITS = 22,     /* a weight of 1 is 1 << RESAMPLE_BITS, as in Pillow */
     RESAMPLE_LOW_BITS = 11, /* weight = (high << RESAMPLE_LOW_BITS) + low, so that 16-bit products serve */
-    RESAMPLE_HIGH_BITS = RESAMPLE_BITS - RESAMPLE_LOW_BITS,
-    RESAMPLE_HALF = 1 << (RESAMPLE_HIGH_BITS - 1), /* rounds a sum whose low bits are shifted out */
 };
 
 /* Which lines make one new line. Taps are taken in pairs: an odd count is followed by a weight of 0, and the
