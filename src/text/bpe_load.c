@@ -95,6 +95,8 @@ mmt_status bpe_load(tokenizer *words, const text_file *file, byte_span list, boo
     if (!found.joined)
         return FAIL_MEMORY(error);
     TRY(json ? read_json(&found, list, error) : read_lines(&found, list, error));
+    if (!found.count)
+        return FAIL(error, MMT_ERROR_FORMAT, "%s: holds no merges", file->name);
     bpe_merge *merges = ARENA_NEW(memory, bpe_merge, found.count);
     if (!merges || !table_create(&words->bpe.ranks, found.count, memory))
         return FAIL_MEMORY(error);

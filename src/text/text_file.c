@@ -31,5 +31,8 @@ mmt_status text_file_open(byte_span content, const char *name, text_file *file, 
 mmt_status text_file_read(const char *path, arena *memory, text_file *file, mmt_error *error) {
     byte_span content;
     TRY(file_read(path, MAX_FILE_BYTES, memory, &content, error));
+    if (span_starts_with(content, "version https://git-lfs"))
+        return FAIL(error, MMT_ERROR_FORMAT, "%s: a Git LFS pointer; run 'git lfs pull' in its repository",
+                    path);
     return text_file_open(content, path, file, error);
 }

@@ -10,7 +10,7 @@ enum { MAX_DEPTH = 16, LONGEST_NUMBER = 63 };
 
 /* Without brackets, only the look of the lines tells a table from one sequence that was wrapped. */
 typedef struct line_survey {
-    size_t count;         /* finished lines that hold ids */
+    size_t count;         /* finished lines that hold ids, from the first that holds several */
     size_t width;         /* ids so far in the current line */
     size_t first_width;   /* and in the first */
     int32_t first_id;     /* of the first line */
@@ -25,6 +25,7 @@ typedef struct parser {
     size_t vocab_size;
     id_list *ids;
     mmt_error *error;
+    bool labelled;               /* a name such as "ids" stood before them */
     size_t depth, id_depth;      /* open brackets now, and round the first id */
     uint8_t closers[MAX_DEPTH];  /* what will close each of them */
     size_t items[MAX_DEPTH + 1]; /* so far, at each open depth */
@@ -74,6 +75,8 @@ static bool is_named(byte_span word, const char *const *names, size_t count) {
 }
 
 static void end_line(line_survey *lines) {
+    if (!lines->count && lines->width == 1)
+        lines->width = 0; /* pandas heads its column with a 0 */
     if (!lines->width)
         return;
     if (lines->count++ == 0)
@@ -184,6 +187,11 @@ static void skip_keywords(parser *p) {
         depth += (size_t)((peek(p) == '(') - (peek(p) == ')'));
 }
 
+static void skip_label_end(parser *p) {
+    p->labelled = true;
+    skip_over(p, "\"' \t=:");
+}
+
 static mmt_status read_word(parser *p) {
     static const char *const LABELS[] = {"input_ids", "token_ids", "token_id", "tokens",
                                          "token",     "ids",       "id"};
@@ -199,8 +207,8 @@ static mmt_status read_word(parser *p) {
         return REFUSE(p, word.data, "an ellipsis stands where ids were left out; print them with .tolist()");
     if (peek(p) == '=' && p->depth && p->closers[p->depth - 1] == ')' && p->items[p->depth])
         skip_keywords(p);
-    else if (!p->items[0] && is_named(word, LABELS, COUNT_OF(LABELS)))
-        skip_over(p, "\"' \t=:");
+    else if (!p->items[0] && !p->labelled && is_named(word, LABELS, COUNT_OF(LABELS)))
+        skip_label_end(p);
     else if (peek(p) != '(' || !is_array_type(word))
         return REFUSE(p, word.data,
                       "\"%.*s\" is not an id: give words with --text, and start a comment with #",

@@ -114,7 +114,11 @@ mmt_status vocabulary_read(const text_file *file, byte_span text, size_t rows, a
     if (!table_create(&vocab->ids, list.count, memory) || !reserve(vocab, list.id_count, memory))
         return FAIL_MEMORY(error);
     for (const entry *item = list.entries; item < list.entries + list.count; item++) {
-        const char *copy = vocabulary_name(vocab, item->id, (byte_span){item->token, item->size}, memory);
+        const byte_span token = {item->token, item->size};
+        if (vocab->tokens[item->id])
+            return FAIL(error, MMT_ERROR_FORMAT, "%s: \"%.60s\" and \"%.*s\" both have the id %u", file->name,
+                        vocab->tokens[item->id], SHOWN(token), item->id);
+        const char *copy = vocabulary_name(vocab, item->id, token, memory);
         if (!copy)
             return FAIL_MEMORY(error);
         table_put(&vocab->ids, (byte_span){(const uint8_t *)copy, item->size}, (int32_t)item->id);

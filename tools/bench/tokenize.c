@@ -7,7 +7,7 @@
 #include <time.h>
 
 static const char USAGE[] =
-    "usage: mmt-bench-tokenize [--ids] FOLDER [basic_english|wordpiece|clip] TEXTS.jsonl\n";
+    "usage: mmt-bench-tokenize [--ids] FOLDER [basic_english|wordpiece|clip_bpe] TEXTS.jsonl\n";
 
 typedef struct job {
     tokenizer_options options;
@@ -81,7 +81,7 @@ static mmt_status run(job *work, mmt_error *error) {
 static bool read_arguments(int argc, char **argv, job *work) {
     static const char *const KINDS[] = {[TOKENIZER_BASIC_ENGLISH] = "basic_english",
                                         [TOKENIZER_WORDPIECE] = "wordpiece",
-                                        [TOKENIZER_CLIP_BPE] = "clip"};
+                                        [TOKENIZER_CLIP_BPE] = "clip_bpe"};
     const char *words[3];
     size_t count = 0;
     for (int i = 1; i < argc; i++) {
