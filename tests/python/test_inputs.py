@@ -105,7 +105,7 @@ def test_a_doubtful_item_is_refused(fused, image, tokens, message):
         ({"images": PHOTO}, r"images=\[\.\.\.\]"),
         ({"texts": "a cat"}, r"texts=\[\.\.\.\]"),
         ({"texts": {"a", "b"}}, "not a set"),
-        ({"images": [GOLDEN] * 2, "texts": ["a"]}, "2 images and 1 texts"),
+        ({"images": [GOLDEN] * 2, "texts": ["a"]}, "2 items, but texts has 1"),
         ({}, "give images"),
     ],
 )

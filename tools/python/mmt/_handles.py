@@ -3,8 +3,7 @@
 import json
 import os
 import weakref
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from ctypes import c_void_p, sizeof
 from dataclasses import dataclass
 
@@ -97,17 +96,24 @@ class Sessions:
         self._idle: list[c_void_p] = []
         _free_with(self, _free_sessions, self._idle)
 
-    @contextmanager
-    def borrow(self) -> Iterator[c_void_p]:
+    def borrow(self) -> "Loan":
         try:
             session = self._idle.pop()
         except IndexError:
             session = c_void_p()
         if not session:
             call("mmt_session_create", self._options, session)
-        process = os.getpid()
-        try:
-            yield session
-        finally:
-            if os.getpid() == process:  # a child may unwind the calls of threads that it did not inherit
-                self._idle.append(session)
+        return Loan(session, self._idle)
+
+
+class Loan:
+    """A session for the length of a `with` block. contextlib's way would cost several times as much."""
+
+    def __init__(self, session: c_void_p, idle: list[c_void_p]) -> None:
+        self._session, self._idle = session, idle
+
+    def __enter__(self) -> c_void_p:
+        return self._session
+
+    def __exit__(self, *exception: object) -> None:
+        self._idle.append(self._session)

@@ -1,6 +1,11 @@
-"""Python's pictures, texts and arrays as the C API's inputs. Neither Pillow nor torch is ever imported."""
+"""Python's pictures, texts and arrays as the C API's inputs. Neither Pillow nor torch is ever imported.
+
+A forward pass pushes the interpreter out of the CPU's caches, so each step between two passes runs cold.
+NumPy arrays therefore take the shortest way.
+"""
 
 import os
+import struct
 import sys
 from collections.abc import Mapping, Set
 from typing import Any, TypeAlias
@@ -30,6 +35,8 @@ UPRIGHT = {
 
 
 def as_array(value: ArrayLike) -> NDArray[Any]:
+    if type(value) is np.ndarray:
+        return value
     if hasattr(value, "detach"):  # torch, whose bfloat16 NumPy lacks
         value = (value.float() if value.is_floating_point() else value).detach().numpy()
     return np.asarray(value)
@@ -40,40 +47,57 @@ def as_floats(name: str, value: ArrayLike) -> Floats:
     array = as_array(value)
     if array.dtype.kind != "f":
         raise TypeError(f"{name} must hold floats, not {array.dtype}")
-    return np.require(array, np.float32, ["C", "A"])
+    flags = array.flags
+    return (
+        array
+        if array.dtype == np.float32 and flags.c_contiguous and flags.aligned
+        else array.astype("f", "C")
+    )
 
 
 def _is_pil(value: object) -> bool:
     return isinstance(value, getattr(sys.modules.get("PIL.Image"), "Image", ()))
 
 
-def _column(name: str, column: Column, rank: int) -> list[Any]:
-    """The items of one argument. An array of numbers must have `rank` axes, the first being the batch."""
+def _column(name: str, column: Column, rank: int) -> Column:
+    """One argument, to be indexed by item. An array of numbers must have `rank` axes, the batch's first."""
+    if type(column) is list:
+        return column
+    if hasattr(column, "__array__") and not isinstance(column, str):
+        array = as_array(column)
+        if array.ndim != rank and array.dtype.kind in "biuf":
+            raise ValueError(
+                f"{name} has the shape {array.shape}, but a batch has {rank} axes: "
+                f"write {name}=[array] for a single item"
+            )
+        return array
     if isinstance(column, str | bytes | bytearray | memoryview | os.PathLike) or _is_pil(column):
         raise TypeError(f"{name} is a sequence with one entry an item: write {name}=[...] for a single one")
     if isinstance(column, Mapping | Set):
         raise TypeError(f"{name} must be a sequence, not a {type(column).__name__}")
-    if hasattr(column, "__array__"):
-        column = as_array(column)
-        if column.dtype.kind in "biuf" and column.ndim != rank:
-            raise ValueError(
-                f"{name} has the shape {column.shape}, but a batch has {rank} axes: "
-                f"write {name}=[array] for a single item"
-            )
     return list(column)
 
 
-def batch_items(images: Column, tokens: Column, texts: Column) -> list[tuple[Any, ...]]:
-    """An (image, tokens, text) for each item, with None for what is not given."""
-    arguments = {"images": (images, 4), "tokens": (tokens, 2), "texts": (texts, 1)}
-    given = {name: _column(name, *each) for name, each in arguments.items() if each[0] is not None}
-    if not given:
+def batch_items(images: Column, tokens: Column, texts: Column) -> list[list[Any]]:
+    """An [image, tokens, text] for each item, with None for what is not given."""
+    items: list[list[Any]] | None = None
+    for place, name, given, rank in (
+        (0, "images", images, 4),
+        (1, "tokens", tokens, 2),
+        (2, "texts", texts, 1),
+    ):
+        if given is None:
+            continue
+        column = _column(name, given, rank)
+        if items is None:
+            items = [[None] * 3 for _ in range(len(column))]
+        if len(column) != len(items):
+            raise ValueError(f"the batch has {len(items)} items, but {name} has {len(column)}")
+        for i, item in enumerate(items):
+            item[place] = column[i]
+    if items is None:
         raise TypeError("give images, tokens or texts")
-    count = max(map(len, given.values()))
-    if any(len(column) != count for column in given.values()):
-        lengths = " and ".join(f"{len(column)} {name}" for name, column in given.items())
-        raise ValueError(f"the batch has {lengths}")
-    return list(zip(*(given.get(name, [None] * count) for name in arguments), strict=True))
+    return items
 
 
 def _pil_pixels(image: Picture, exif: bool) -> NDArray[Any]:
@@ -121,6 +145,8 @@ class Inputs:
         return array.ctypes.data
 
     def _image(self, image: Picture) -> CImage:
+        if type(image) is np.ndarray:
+            return self._pixels(_channels_last(image)) if image.dtype == np.uint8 else self._ready(image)
         if image is None:
             return CImage()
         if isinstance(image, str | os.PathLike):
@@ -134,8 +160,7 @@ class Inputs:
             raise TypeError(
                 f"a picture is a path, bytes, a PIL image or an array, not {type(image).__name__}"
             )
-        array = as_array(image)
-        return self._pixels(_channels_last(array)) if array.dtype == np.uint8 else self._ready(array)
+        return self._image(as_array(image))
 
     def _pixels(self, pixels: NDArray[Any]) -> CImage:
         height, width, channels = pixels.shape
@@ -160,12 +185,13 @@ class Inputs:
         return CText(_c.TEXT_UTF8, utf8, len(utf8), self._truncate)
 
     def _tokens(self, tokens: ArrayLike) -> CText:
-        if isinstance(tokens, os.PathLike):
+        if hasattr(tokens, "__fspath__"):
             return CText(_c.TEXT_TOKEN_FILE, c_string(tokens), 0, self._truncate)
         given = as_array(tokens)
         if given.ndim != 1 or (given.size and given.dtype.kind not in "iu"):
             raise TypeError(f"an item's tokens are a sequence of integers or a Path, not {tokens!r:.60}")
-        ids = np.require(given, np.int32, ["C", "A"])
-        if ids is not given and (wrapped := given[ids != given]).size:
-            raise ValueError(f"id {wrapped[0]} is outside the model's vocabulary")
-        return CText(_c.TEXT_IDS, self._address(ids), len(ids), self._truncate)
+        ids = given.tolist()
+        try:
+            return CText(_c.TEXT_IDS, struct.pack(f"{len(ids)}i", *ids), len(ids), self._truncate)
+        except struct.error:
+            raise ValueError(f"id {max(ids, key=abs)} is outside the model's vocabulary") from None
