@@ -1,0 +1,103 @@
+"""Each network in PyTorch, as a module that takes `pixels`, `ids` or both and gives vectors."""
+
+import shutil
+from pathlib import Path
+from typing import Any
+
+import torch
+from folder import save_folder
+from networks import Network
+from safetensors.torch import load_file
+from torch import Tensor, nn
+
+from models import FusedEncoder, TextClassifier
+from text import SPECIALS
+
+OWN_FAMILIES: dict[str, Any] = {"mmt": FusedEncoder, "text-classifier": TextClassifier}
+
+
+class Wrapper(nn.Module):
+    def __init__(self, model: nn.Module) -> None:
+        super().__init__()
+        self.model: Any = model
+
+
+class Classifier(Wrapper):
+    def forward(self, ids: Tensor) -> Tensor:
+        vector: Tensor = self.model.vector(ids)
+        return vector
+
+
+class Vit(Wrapper):
+    def forward(self, pixels: Tensor) -> Tensor:
+        states: Tensor = self.model.vit(pixel_values=pixels).last_hidden_state
+        return states[:, 0]
+
+
+class ClipImage(Wrapper):
+    def forward(self, pixels: Tensor) -> Tensor:
+        vector: Tensor = self.model.get_image_features(pixel_values=pixels).pooler_output
+        return vector
+
+
+class ClipText(Wrapper):
+    def forward(self, ids: Tensor) -> Tensor:
+        vector: Tensor = self.model.get_text_features(input_ids=ids).pooler_output
+        return vector
+
+
+class Vilt(Wrapper):
+    """transformers' layers without its random choice of patches, which can't be exported."""
+
+    def forward(self, pixels: Tensor, ids: Tensor) -> Tensor:
+        vilt = self.model.vilt
+        tables = vilt.embeddings
+        patches = tables.patch_embeddings(pixels)
+        side = vilt.config.image_size // vilt.config.patch_size
+        grid = tables.position_embeddings[:, 1:].transpose(1, 2).unflatten(2, (side, side))
+        grid = nn.functional.interpolate(grid, patches.shape[2:], mode="bilinear", align_corners=True)
+        cls = tables.cls_token + tables.position_embeddings[:, :1]
+        image = torch.cat([cls, (patches + grid).flatten(2).transpose(1, 2)], dim=1)
+        modality = tables.token_type_embeddings.weight
+        x = torch.cat([tables.text_embeddings(input_ids=ids) + modality[0], image + modality[1]], dim=1)
+        vector: Tensor = vilt.pooler(vilt.layernorm(vilt.encoder(x)[0]))
+        return vector
+
+
+PRETRAINED = {"vit": Vit, "vilt-vqa": Vilt, "clip-image": ClipImage, "clip-text": ClipText}
+
+
+def with_weights(kind: str, sizes: dict[str, Any], weights: dict[str, Tensor]) -> nn.Module:
+    """One of the project's own families in float32, by PyTorch's quickest way: nothing is initialised."""
+    with torch.device("meta"):
+        model: nn.Module = OWN_FAMILIES[kind](**sizes)
+    model.load_state_dict({name: w.to(torch.float32, copy=True) for name, w in weights.items()}, assign=True)
+    return model.eval()
+
+
+def load(network: Network) -> nn.Module:
+    if network.kind in PRETRAINED:
+        from make_models import Oracle
+
+        return PRETRAINED[network.kind](Oracle(network.model, torch.float32).model).eval()
+    model = with_weights(network.kind, network.sizes, load_file(network.model / "model.safetensors"))
+    return model if network.kind == "mmt" else Classifier(model).eval()
+
+
+def save_seeded(kind: str, sizes: dict[str, Any], folder: Path) -> None:
+    """The words are w2, w3 and so on, and the labels c0 to c9."""
+    from make_models import randomise
+
+    torch.manual_seed(0)
+    model = randomise(OWN_FAMILIES[kind](**sizes), sharpness=1)
+    words = [*SPECIALS, *(f"w{index}" for index in range(len(SPECIALS), 1000))]
+    vocabulary = {word: index for index, word in enumerate(words)}
+    save_folder(folder, model, vocabulary, [f"c{index}" for index in range(10)], pad_to=None)
+
+
+def save_pretrained(name: str, folder: Path) -> None:
+    from test_pretrained import find_model
+
+    original, source = find_model(name)
+    shutil.copytree(original, folder, dirs_exist_ok=True)
+    (folder / "source.txt").write_text(source)

@@ -1,0 +1,50 @@
+"""What a suite is made of: races between contenders, and the goals that libmmt has in them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass
+class Task:
+    """Work that is ready to be timed."""
+
+    run: Callable[[], Any]
+    read: Callable[[Any], Any] = lambda result: result  # turns what `run` gave into an array; not timed
+    self_timed: bool = False  # `run` gives its own milliseconds
+    note: str = ""
+    peak_mib: float | None = None
+
+
+@dataclass
+class Contender:
+    """`setup` is called in the contender's own process, so it must be a function that can be pickled."""
+
+    name: str
+    setup: Callable[[], Task]
+    threads: int = 1
+    items: int = 1  # the time of one run is divided by this
+    environment: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass
+class Goal:
+    """The best of `peers`, or else the fixed `bound`, divided by `ours` should be at least `target`."""
+
+    ours: str
+    peers: Sequence[str] = ()
+    target: float = 1
+    measure: Literal["ms", "mib"] = "ms"
+    bound: float | None = None
+
+
+@dataclass
+class Race:
+    title: str
+    contenders: list[Contender]
+    goals: list[Goal]
+    expected: NDArray[np.float64] | None = None  # the result's first rows
+    tenfold_of: str | None = None  # the title of the race that has a tenth of the work

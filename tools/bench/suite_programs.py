@@ -1,0 +1,147 @@
+"""Whole programs from start to exit: their time and peak memory, and batch jobs."""
+
+import importlib.util
+import json
+import math
+import os
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import engines
+import networks
+import numpy as np
+import peers
+import samples
+from cache import BUILD, once
+from networks import Network
+from race import Contender, Goal, Race
+from safetensors import safe_open
+from suite_networks import FAMILIES, family_title
+
+EMBED, PREDICT = BUILD / "bin/mmt-embed", BUILD / "bin/mmt-predict"
+BATCH_ITEMS = 2000
+
+
+def build_ort_once(folder: Path) -> None:
+    """Links to the library in ONNX Runtime's Python package, which has no header."""
+    package = importlib.util.find_spec("onnxruntime")
+    assert package and package.origin, "the onnxruntime package is not installed"
+    library = next(Path(package.origin).parent.glob("capi/libonnxruntime.so.*"))
+    (folder / "libonnxruntime.so.1").symlink_to(library)
+    source = Path(__file__).with_name("ort_once.c")
+    compiler = os.environ.get("CC", "cc")
+    engines.execute([compiler, "-O2", source, library, "-Wl,-rpath,$ORIGIN", "-o", folder / "ort_once"])
+
+
+def weighed(name: str, *arguments: object) -> Contender:
+    return Contender(name, partial(engines.command, *arguments, weigh=True))
+
+
+def start(cache: Path) -> Iterator[Race]:
+    """From process start to exit, against a C program that loads ORT and runs once on ready pixels"""
+    ort_once = once(cache / "ort_once", build_ort_once) / "ort_once"
+    picture, demo, vit = samples.picture_file(cache), networks.demo(cache), networks.pretrained(cache, "vit")
+    ids = " ".join(map(str, engines.read_inputs(demo)["ids"][0]))
+    tokens = once(cache / "tokens", lambda folder: (folder / "tokens.txt").write_text(ids)) / "tokens.txt"
+    for threads, words in ((1, "1 thread"), (2, "2 threads")):
+        options = ("-i", picture, "--threads", threads)
+        contenders = [
+            weighed("mmt-embed", EMBED, "-m", demo.model, "-t", tokens, *options),
+            weighed("ORT", ort_once, demo.folder / "f32.onnx", threads),
+        ]
+        goals = [Goal("mmt-embed", ["ORT"], 4), Goal("mmt-embed", ["ORT"], 1 / 0.6, "mib")]
+        yield Race(f"Default model, 640×480 JPEG, {words}", contenders, goals)
+        contenders = [
+            weighed("mmt-predict", PREDICT, "-m", vit.model, *options),
+            weighed("ORT", ort_once, vit.folder / "f32.onnx", threads),
+        ]
+        yield Race(
+            f"{family_title(vit)} to its first label, {words}", contenders, [Goal("mmt-predict", ["ORT"], 2)]
+        )
+
+
+def f32_mib(network: Network) -> float:
+    """Of the weights that the network uses: one tower of CLIP."""
+    used = {"clip-image": ("vision_", "visual_"), "clip-text": ("text_",)}.get(network.kind, ("",))
+    if (network.model / "model.safetensors").exists():
+        with safe_open(network.model / "model.safetensors", "np") as file:
+            shapes = {name: file.get_slice(name).get_shape() for name in file.keys()}  # noqa: SIM118
+    else:
+        import torch
+
+        shapes = {
+            name: w.shape for name, w in torch.load(network.model / "pytorch_model.bin", "meta").items()
+        }
+    return 4 * sum(math.prod(shape) for name, shape in shapes.items() if name.startswith(used)) / 2**20
+
+
+def memory(cache: Path) -> Iterator[Race]:
+    """Peak memory of `mmt-embed`. The bound is 1.15 times the weights' f32 size plus 30 MiB"""
+    picture, text = ("-i", samples.picture_file(cache)), ("--text", samples.QUESTION)
+    for kind in FAMILIES:
+        network = networks.pretrained(cache, kind)
+        inputs = {"vilt-vqa": picture + text, "clip-text": text}.get(kind, picture)
+        contenders = [
+            weighed(precision, EMBED, "-m", network.model, *inputs, "--precision", precision)
+            for precision in ("f32", "i16", "i8")
+        ]
+        goals = [
+            Goal("f32", measure="mib", bound=1.15 * f32_mib(network) + 30),
+            Goal("i16", ["f32"], measure="mib"),
+            Goal("i8", ["i16"], measure="mib"),
+        ]
+        yield Race(FAMILIES[kind], contenders, goals)
+
+
+def jpeg(cache: Path) -> Iterator[Race]:
+    """A large photograph to the model's pixels, exactly as Pillow gives them"""
+    file = samples.picture_file(cache, "jpg", (4000, 3000))
+    timer = (BUILD / "bin/mmt-bench-picture", file)
+    contenders = [
+        Contender("libmmt", partial(engines.reporting_command, "prepare_ms", *timer)),
+        Contender("libjpeg-turbo's decode alone", partial(engines.reporting_command, "decode_ms", *timer)),
+        Contender("Pillow", partial(peers.pillow, file)),
+    ]
+    goals = [Goal("libmmt", [contenders[1].name], 1 / 1.15), Goal("libmmt", ["Pillow"], 2)]
+    yield Race("12-megapixel JPEG", contenders, goals)
+
+
+def write_batch(folder: Path) -> None:
+    ids = np.random.default_rng(0).integers(2, 1000, (BATCH_ITEMS, 32)).tolist()
+    for index in range(BATCH_ITEMS):
+        samples.save(samples.photograph(index), folder / f"{index}.jpg")
+    rows = [{"image": f"{index}.jpg", "tokens": tokens} for index, tokens in enumerate(ids)]
+    (folder / "pairs.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+
+
+def write_exact_batch(network: Network, manifest: Path, folder: Path) -> None:
+    import modules
+    import torch
+    from PIL import Image
+
+    images, tokens = (column[:8] for column in peers.read_pairs(manifest))
+    pixels = torch.from_numpy(np.stack([samples.to_pixels(Image.open(image)) for image in images]))
+    with torch.no_grad():
+        np.save(
+            folder / "expected.npy", modules.load(network).double()(pixels.double(), torch.tensor(tokens))
+        )
+
+
+def batch(cache: Path) -> Iterator[Race]:
+    """A batch job on two cores, for each pair"""
+    network, manifest = networks.demo(cache), once(cache / "batch", write_batch) / "pairs.jsonl"
+    exact = once(network.folder / "batch", partial(write_exact_batch, network, manifest))
+    images, tokens = peers.read_pairs(manifest)
+    output, onnx = cache / "batch/vectors.npy", network.folder / "f32.onnx"
+    arguments = (EMBED, "-m", network.model, "--batch", manifest, "-o", output, "--threads", 2)
+    setups = {
+        "mmt-embed --batch": partial(engines.command, *arguments, vectors=output),
+        "Python embed": partial(engines.libmmt, network.model, {"images": images, "tokens": tokens}, 2),
+        "Pillow + ORT, 2 threads": partial(peers.pipeline, onnx, manifest, processes=False),
+        "Pillow + ORT, 2 processes": partial(peers.pipeline, onnx, manifest, processes=True),
+    }
+    cli, python, *pipelines = setups
+    contenders = [Contender(name, setup, 2, BATCH_ITEMS) for name, setup in setups.items()]
+    goals = [Goal(cli, pipelines, 2), Goal(python, [cli], 1 / 1.05)]
+    yield Race(f"{BATCH_ITEMS:,} JPEGs of 640×480", contenders, goals, np.load(exact / "expected.npy"))
