@@ -17,11 +17,14 @@ typedef enum operand_format {
 } operand_format;
 
 static inline size_t format_words(operand_format format, size_t values) {
+    if (format == FORMAT_I8)
+        return round_up(values, 64) / 4; /* bytes are rotated in blocks of four vectors */
     return format == FORMAT_PAIRED ? round_up(values, 3)
-                                   : divide_up(values, format == FORMAT_I8    ? 4
-                                                       : format == FORMAT_I16 ? 2
-                                                                              : 1);
+           : format == FORMAT_I16  ? divide_up(values, 2)
+                                   : values;
 }
+
+enum { WIDEST_PANEL = 64 }; /* outputs; a whole number of panels on every back end */
 
 /* y = x W^T + bias. Every array is padded with zeros to whole vectors. body/prepare.h has the algebra. */
 typedef struct linear_layer {
@@ -64,7 +67,7 @@ typedef struct kernel_table {
     /* Fills a reserved layer, but for its bias, from `weight`, [outputs, inputs]. */
     void (*pack)(const linear_layer *layer, matrix weight, float *scratch);
 
-    /* Outputs `first` (a multiple of linear_panel) to first + y.cols of the layer. x and y must not overlap.
+    /* Outputs `first` (a multiple of WIDEST_PANEL) to first + y.cols of the layer. x and y must not overlap.
      */
     void (*linear)(const linear_layer *layer, size_t first, matrix x, matrix y, epilogue finish,
                    float *scratch);
@@ -93,11 +96,6 @@ enum { MAX_LINEAR_INPUTS = 1 << 17 };
 /* Allocates a layer, with a bias of zeros, for a table's `pack` to fill. `format` is the table's own, or
  * FORMAT_F32, which every table runs. False if there is no memory. */
 bool linear_reserve(operand_format format, size_t outputs, size_t inputs, arena *memory, linear_layer *layer);
-
-/* A number of outputs that is a whole number of panels on every back end. */
-static inline size_t linear_panel(const linear_layer *layer) {
-    return layer->format == FORMAT_PAIRED ? 48 : 64;
-}
 
 /* Floats of scratch, starting on a cache line, that `linear` needs for so many rows. */
 size_t linear_scratch(const linear_layer *layer, size_t rows);

@@ -31,5 +31,6 @@ size_t linear_scratch(const linear_layer *layer, size_t rows) {
 /* In order: staging for a group of rows; the inverse of the balance; the words of a vector's worth of rows.
  */
 size_t pack_scratch(size_t inputs) {
-    return (ROW_GROUP + 1 + WIDEST_VECTOR) * staging_stride(inputs + 2);
+    return (ROW_GROUP + 1) * staging_stride(inputs) +
+           WIDEST_VECTOR * (staging_stride(inputs) + WIDEST_VECTOR);
 }

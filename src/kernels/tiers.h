@@ -4,9 +4,9 @@
 #include "kernels/kernels.h"
 
 enum {
-    WIDEST_PANEL = 64, /* outputs */
-    ROW_GROUP = 4,     /* rows that a pass of sums takes together, so that their latencies overlap */
-    INPUT_BLOCK = 128  /* a row being prepared is padded to a multiple of this */
+
+    ROW_GROUP = 4,   /* rows that a pass of sums takes together, so that their latencies overlap */
+    INPUT_BLOCK = 64 /* a row being prepared is padded to a multiple of this */
 };
 
 /* What is kept of a prepared row beside its words. */
@@ -24,9 +24,9 @@ void kernels_generic(operand_format format, kernel_table *table);
 mmt_status kernels_use_blas(kernel_table *table, mmt_error *error);
 
 static inline size_t staging_stride(size_t inputs) {
-    return round_up(inputs + 1, INPUT_BLOCK) + WIDEST_VECTOR;
+    return round_up(inputs, INPUT_BLOCK) + WIDEST_VECTOR;
 }
 
 static inline size_t prepared_stride(const linear_layer *layer) {
-    return padded_stride(format_words(layer->format, round_up(layer->inputs + 2, INPUT_BLOCK)));
+    return padded_stride(format_words(layer->format, round_up(layer->inputs, WIDEST_VECTOR) + 1));
 }

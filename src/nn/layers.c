@@ -39,7 +39,7 @@ void linear(workspace *work, const linear_layer *layer, matrix x, matrix y, epil
     const size_t blocks = round_up(divide_up(linear_scratch(layer, x.rows), SCRATCH_BUDGET * 7 / 8), ways);
     linear_job job = {kernels, layer, x, y, finish, part_size(x.rows, blocks, tile), 0, 0};
     const size_t down = divide_up(x.rows, job.rows);
-    job.cols = part_size(y.cols, ways > 1 ? threads / ways : threads, linear_panel(layer));
+    job.cols = part_size(y.cols, ways > 1 ? threads / ways : threads, WIDEST_PANEL);
     job.across = divide_up(y.cols, job.cols);
     workspace_run(work, down * job.across, linear_scratch(layer, size_min(job.rows, x.rows)), linear_task,
                   &job);

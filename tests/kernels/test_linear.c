@@ -83,7 +83,7 @@ static void any_part_gives_the_same_bits(void **state) {
         const matrix x = random_matrix(11, 70, 1), whole = random_matrix(11, 150, 1);
         const linear_layer layer = packed(tier, random_matrix(150, 70, 1), &memory);
         run(tier, &layer, 0, x, whole, EPILOGUE_GELU);
-        const size_t first = linear_panel(&layer);
+        const size_t first = WIDEST_PANEL;
         const matrix part = random_matrix(2, 150 - first, 1);
         run(tier, &layer, first, matrix_rows(x, 5, 2), part, EPILOGUE_GELU);
         for (size_t row = 0; row < 2 && !tier->serial; row++)

@@ -17,32 +17,51 @@ INLINE void vec_store_upto(float *to, vec v, size_t left) {
         vec_store_first(to, v, left);
 }
 
+#define EACH(i, count) UNROLL for (size_t i = 0; (i) < (count); (i)++)
+
+/* The functions below are long chains of steps that each wait for the last. They take a strip of vectors
+ * through each step together, in place, which keeps the pipes full. */
+enum { PANEL = TILE_VECTORS * LANES };
+typedef vec strip[TILE_VECTORS];
+#define EACH_VECTOR(j) EACH (j, TILE_VECTORS)
+
 /* Horner's rule; the constant term comes first. */
-INLINE vec vec_polynomial(vec x, const float *coefficients, size_t count) {
-    vec sum = vec_all(coefficients[count - 1]);
-    UNROLL
-    for (size_t i = 2; i <= count; i++)
-        sum = vec_fma(sum, x, vec_all(coefficients[count - i]));
-    return sum;
+INLINE void strip_polynomial(strip x, const float *coefficients, size_t count) {
+    strip sum;
+    EACH_VECTOR (j)
+        sum[j] = vec_all(coefficients[count - 1]);
+    EACH (i, count - 1)
+        EACH_VECTOR (j)
+            sum[j] = vec_fma(sum[j], x[j], vec_all(coefficients[count - 2 - i]));
+    EACH_VECTOR (j)
+        x[j] = sum[j];
 }
 
 /* 2^x for x from -127, which gives exactly 0, to 127. The minimax polynomial is within 1e-7. */
-INLINE vec vec_exp2_in_range(vec x) {
+INLINE void strip_exp2_in_range(strip x) {
     static const float fit[] = {1, 0.693146978f, 0.24022242f, 0.0555073375f, 0.00967151667f, 0.00132647387f};
     const float shifter =
-        0x1.8p23f + 127; /* adding it rounds x, and leaves the biased exponent in the low bits */
-    const vec shifted = x + shifter;
-    return vec_polynomial(x - (shifted - shifter), fit, COUNT_OF(fit)) * (vec)((uvec)shifted << 23);
+        0x1.8p23f + 127; /* adding it rounds, and leaves the biased exponent in the low bits */
+    strip shifted;
+    EACH_VECTOR (j) {
+        shifted[j] = x[j] + shifter;
+        x[j] -= shifted[j] - shifter;
+    }
+    strip_polynomial(x, fit, COUNT_OF(fit));
+    EACH_VECTOR (j)
+        x[j] *= (vec)((uvec)shifted[j] << 23);
 }
 
 /* For any x up to 127. */
-INLINE vec vec_exp2(vec x) {
-    return vec_exp2_in_range(vec_max(vec_all(-127), x));
+INLINE void strip_exp2(strip x) {
+    EACH_VECTOR (j)
+        x[j] = vec_max(vec_all(-127), x[j]);
+    strip_exp2_in_range(x);
 }
 
 /* x Phi(x) = max(x, 0) - |x| Q(|x|), with Q the tail of the normal distribution. log2 Q is nearly a parabola;
  * its weighted minimax fit leaves 7e-8 in the result, and past 6 the tail is less than that. */
-INLINE vec vec_gelu(vec x) {
+INLINE void strip_gelu(strip x) {
     static const float fit[] = {-1,
                                 -1.15111166f,
                                 -0.459136261f,
@@ -51,22 +70,35 @@ INLINE vec vec_gelu(vec x) {
                                 -0.000479466791f,
                                 -3.61836789e-05f,
                                 6.46731925e-06f};
-    const vec size = vec_min(vec_all(6), vec_abs(x));
-    const vec tail = vec_exp2_in_range(vec_polynomial(size, fit, COUNT_OF(fit)));
-    return vec_fma(-size, tail, vec_max(vec_all(0), x));
+    strip size, tail;
+    EACH_VECTOR (j)
+        tail[j] = size[j] = vec_min(vec_all(6), vec_abs(x[j]));
+    strip_polynomial(tail, fit, COUNT_OF(fit));
+    strip_exp2_in_range(tail);
+    EACH_VECTOR (j)
+        x[j] = vec_fma(-size[j], tail[j], vec_max(vec_all(0), x[j]));
 }
 
-INLINE vec vec_quick_gelu(vec x) {
-    return x / (1 + vec_exp2(vec_min(vec_all(100), x * (-1.702f * LOG2_E))));
+INLINE void strip_quick_gelu(strip x) {
+    strip power;
+    EACH_VECTOR (j)
+        power[j] = vec_min(vec_all(100), x[j] * (-1.702f * LOG2_E));
+    strip_exp2(power);
+    EACH_VECTOR (j)
+        x[j] /= 1 + power[j];
 }
 
-/* Puts a result where it belongs, in a row that has `left` floats to go. */
-INLINE void vec_finish(float *to, vec result, size_t left, epilogue finish) {
-    if (finish == EPILOGUE_ADD)
-        result += vec_load_upto(to, left);
-    else if (finish == EPILOGUE_GELU)
-        result = vec_gelu(result);
+/* Puts the first `count` results, at most a panel, where they belong. */
+INLINE void finish_vectors(float *to, strip results, size_t count, epilogue finish) {
+    if (finish == EPILOGUE_GELU)
+        strip_gelu(results);
     else if (finish == EPILOGUE_QUICK_GELU)
-        result = vec_quick_gelu(result);
-    vec_store_upto(to, result, left);
+        strip_quick_gelu(results);
+    EACH_VECTOR (j) {
+        if (j * LANES >= count)
+            break;
+        if (finish == EPILOGUE_ADD)
+            results[j] += vec_load_upto(to + j * LANES, count - j * LANES);
+        vec_store_upto(to + j * LANES, results[j], count - j * LANES);
+    }
 }

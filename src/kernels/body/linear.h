@@ -10,28 +10,38 @@
 enum { SLAB_WORDS = 1026 };
 
 /* From a tile's sums to its results. `first` is the output of its first column. */
+INLINE void finish_columns(operand_format format, epilogue finish, size_t cols, const linear_layer *layer,
+                           size_t first, const row_terms *terms, matrix sums, matrix y) {
+    const size_t vectors = divide_up(cols, LANES);
+    const float *bias = layer->bias, *scale = layer->scale, *sum = layer->sum, *term = layer->term;
+    for (size_t row = 0; row < y.rows; row++) {
+        vec values[TILE_VECTORS] = {0};
+        EACH (j, TILE_VECTORS) {
+            const size_t output = first + j * LANES;
+            if (j >= vectors)
+                break;
+            vec value = vec_load(matrix_row(sums, row) + j * LANES), shift = vec_load(bias + output);
+            if (format == FORMAT_F32) {
+                values[j] = value + shift;
+                continue;
+            }
+            if (format == FORMAT_PAIRED)
+                value -= vec_load(term + output) + terms[row].term;
+            else
+                value = __builtin_convertvector((ivec)((uvec)value - (uvec)vec_load(term + output)), vec);
+            shift = vec_fma(vec_all(terms[row].mean), vec_load(sum + output), shift);
+            values[j] = vec_fma(value * vec_load(scale + output), vec_all(terms[row].scale), shift);
+        }
+        finish_vectors(matrix_row(y, row), values, cols, finish);
+    }
+}
+
 INLINE void finish_as(operand_format format, epilogue finish, const linear_layer *layer, size_t first,
                       const row_terms *terms, matrix sums, matrix y) {
-    for (size_t col = 0; col < y.cols; col += LANES) {
-        const bool scaled = format != FORMAT_F32;
-        const vec bias = vec_load(layer->bias + first + col);
-        const vec scale = scaled ? vec_load(layer->scale + first + col) : bias;
-        const vec sum = scaled ? vec_load(layer->sum + first + col) : bias;
-        const vec term = scaled ? vec_load(layer->term + first + col) : bias;
-        for (size_t row = 0; row < y.rows; row++) {
-            vec value = vec_load(matrix_row(sums, row) + col);
-            if (format == FORMAT_PAIRED)
-                value -= term + terms[row].term;
-            else if (scaled)
-                value = __builtin_convertvector((ivec)((uvec)value - (uvec)term), vec);
-            if (scaled)
-                value = vec_fma(value * scale, vec_all(terms[row].scale),
-                                vec_fma(vec_all(terms[row].mean), sum, bias));
-            else
-                value += bias;
-            vec_finish(matrix_row(y, row) + col, value, y.cols - col, finish);
-        }
-    }
+    if (y.cols == PANEL)
+        finish_columns(format, finish, PANEL, layer, first, terms, sums, y);
+    else
+        finish_columns(format, finish, y.cols, layer, first, terms, sums, y);
 }
 
 static void finish_tile(epilogue finish, const linear_layer *layer, size_t first, const row_terms *terms,
@@ -48,8 +58,7 @@ static void finish_tile(epilogue finish, const linear_layer *layer, size_t first
 static void multiply_panel(const linear_layer *layer, size_t first, matrix words, const row_terms *terms,
                            matrix y, epilogue finish, float *partial) {
     const size_t height = TILE_ROWS(layer->format), tiles = divide_up(y.rows, height);
-    const size_t width =
-        round_up(size_min(TILE_VECTORS(layer->format) * LANES, layer->outputs - first), LANES);
+    const size_t width = round_up(size_min(PANEL, layer->outputs - first), LANES);
     const size_t pace = layer->format == FORMAT_PAIRED ? 3 : 1;
     const size_t slab = round_up(divide_up(words.cols, divide_up(words.cols, SLAB_WORDS)), pace);
     tile t = {.a_row = words.stride, .a_word = 1, .b_word = width};
@@ -86,7 +95,7 @@ static void linear(const linear_layer *layer, size_t first, matrix x, matrix y, 
         const preparation how = {layer->format, layer->balance, layer->centring, scratch};
         prepare_rows(&how, x, I8_OFFSET, words, terms);
     }
-    const size_t panel = TILE_VECTORS(layer->format) * LANES;
+    const size_t panel = PANEL;
     for (size_t col = 0; col < y.cols; col += panel)
         multiply_panel(layer, first + col, words, terms, matrix_cols(y, col, panel), finish, partial);
 }

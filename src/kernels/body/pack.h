@@ -88,8 +88,7 @@ static void pack(const linear_layer *layer, matrix weight, float *scratch) {
     if (layer->format != FORMAT_F32)
         balance_columns(layer, weight, inverse);
 
-    const size_t depth = format_words(layer->format, layer->inputs),
-                 full = TILE_VECTORS(layer->format) * LANES;
+    const size_t depth = format_words(layer->format, layer->inputs), full = PANEL;
     for (size_t start = 0; start < layer->outputs; start += full) {
         const size_t used = size_min(full, layer->outputs - start);
         const matrix panel = matrix_over(layer->words + start * depth, depth, round_up(used, LANES));

@@ -56,6 +56,34 @@ INLINE row_sizes stage(const preparation *how, float *const rows[ROW_GROUP], siz
     return sizes;
 }
 
+/* One outlier would leave the other bytes of its row nearly 0. So for bytes both operands go through the same
+ * Hadamard transform, 16 values at a time, which spreads it out and multiplies their dot product by 16.
+ * Returns the row's new peak. */
+INLINE float rotate(float *row, size_t n) {
+    vec peak = {0};
+    for (size_t i = 0; i < n; i += 4 * LANES) {
+        vec v[4];
+        UNROLL
+        for (size_t j = 0; j < 4; j++)
+            v[j] = vec_load(row + i + j * LANES);
+        UNROLL
+        for (int round = 0; round < 4; round++) {
+            if (round >= 2) { /* the first two mix the vectors, the others lanes */
+                vec_zip(v[0], v[2], &v[0], &v[2]);
+                vec_zip(v[1], v[3], &v[1], &v[3]);
+            }
+            const vec mixed[4] = {v[0] + v[2], v[0] - v[2], v[1] + v[3], v[1] - v[3]};
+            memcpy(v, mixed, sizeof v);
+        }
+        UNROLL
+        for (size_t j = 0; j < 4; j++)
+            vec_store(row + i + j * LANES, v[j]);
+        peak = vec_max(peak,
+                       vec_max(vec_max(vec_abs(v[0]), vec_abs(v[1])), vec_max(vec_abs(v[2]), vec_abs(v[3]))));
+    }
+    return vec_peak(peak);
+}
+
 /* For the rare row whose squares leave the range of a float. */
 static __attribute__((noinline)) float norm_in_doubles(const float *row, size_t n) {
     double squares = 0;
@@ -65,10 +93,9 @@ static __attribute__((noinline)) float norm_in_doubles(const float *row, size_t 
 }
 
 /* What one unit of the format stands for in this row. */
-INLINE float row_unit(operand_format format, const float *staged, size_t n, float peak, float squares) {
-    if (format == FORMAT_I8)
-        return peak * (1.0f / 127);
-    const float norm = peak > 0x1p-50f && peak < 0x1p50f ? sqrtf(squares) : norm_in_doubles(staged, n);
+INLINE float unit_by_norm(operand_format format, const float *staged, size_t n, float squares, float peak) {
+    const float norm =
+        squares > 0x1p-100f && squares < 0x1p100f ? sqrtf(squares) : norm_in_doubles(staged, n);
     if (format == FORMAT_PAIRED)
         return norm;
     /* Rounding adds at most sqrt(n) / 2 to the norm, which so stays under sqrt(2^31). By Cauchy and Schwarz,
@@ -104,32 +131,40 @@ INLINE void write_words(operand_format format, float offset, float *const staged
     }
 }
 
-/* `words` and `terms` have room for x.rows rounded up to a group. */
-static void prepare_rows(const preparation *how, matrix x, float i8_offset, matrix words, row_terms *terms) {
-    const size_t n = x.cols;
+INLINE void prepare_as(operand_format format, const preparation *how, matrix x, float i8_offset, matrix words,
+                       row_terms *terms) {
+    const size_t n = x.cols, padded = format == FORMAT_I8 ? 4 * words.cols : n;
     float *staged[ROW_GROUP];
-    EACH_ROW (r) {
+    EACH_ROW (r)
         staged[r] = how->staging + r * staging_stride(n);
-        vec_store(staged[r] + round_up(n, LANES), vec_all(0));
-    }
     for (size_t first = 0; first < x.rows; first += ROW_GROUP, terms += ROW_GROUP) {
         float *rows[ROW_GROUP];
         row_group(x, first, rows);
         find_means(how, rows, n, terms);
         const row_sizes sizes = stage(how, rows, n, terms, staged);
+        for (size_t i = round_up(n, LANES); i < padded + LANES; i += LANES)
+            EACH_ROW (r)
+                vec_store(staged[r] + i, vec_all(0));
 
         vec gains[ROW_GROUP];
         EACH_ROW (r) {
-            const float unit = row_unit(how->format, staged[r], n, sizes.peak[r], sizes.squares[r]);
-            terms[r].scale = unit < 0x1p-126f ? 0 : unit;
+            const float unit = format == FORMAT_I8
+                                   ? rotate(staged[r], padded) * (1.0f / 127)
+                                   : unit_by_norm(format, staged[r], n, sizes.squares[r], sizes.peak[r]);
+            terms[r].scale = unit < 0x1p-126f ? 0 : format == FORMAT_I8 ? unit / 4 : unit;
             gains[r] = vec_all(unit < 0x1p-126f ? 0 : 1 / unit);
         }
         const matrix group = {matrix_row(words, first), ROW_GROUP, words.cols, words.stride};
-        if (how->format == FORMAT_PAIRED)
-            write_words(FORMAT_PAIRED, 0, staged, n, gains, group, terms);
-        else if (how->format == FORMAT_I16)
-            write_words(FORMAT_I16, 0, staged, n, gains, group, terms);
-        else
-            write_words(FORMAT_I8, i8_offset, staged, n, gains, group, terms);
+        write_words(format, i8_offset, staged, padded, gains, group, terms);
     }
+}
+
+/* `words` and `terms` have room for x.rows rounded up to a group. */
+static void prepare_rows(const preparation *how, matrix x, float i8_offset, matrix words, row_terms *terms) {
+    if (how->format == FORMAT_PAIRED)
+        prepare_as(FORMAT_PAIRED, how, x, 0, words, terms);
+    else if (how->format == FORMAT_I16)
+        prepare_as(FORMAT_I16, how, x, 0, words, terms);
+    else
+        prepare_as(FORMAT_I8, how, x, i8_offset, words, terms);
 }

@@ -56,9 +56,14 @@ static void layer_norm(const norm_layer *norm, matrix x, matrix y) {
 
 static void activate(matrix x, matrix y, epilogue finish) {
     for (size_t row = 0; row < x.rows; row++)
-        for (size_t i = 0; i < x.cols; i += LANES)
-            vec_finish(matrix_row(y, row) + i, vec_load_upto(matrix_row(x, row) + i, x.cols - i), x.cols - i,
-                       finish);
+        for (size_t col = 0; col < x.cols; col += PANEL) {
+            const size_t count = x.cols - col;
+            strip values = {0};
+            EACH_VECTOR (j)
+                if (j * LANES < count)
+                    values[j] = vec_load_upto(matrix_row(x, row) + col + j * LANES, count - j * LANES);
+            finish_vectors(matrix_row(y, row) + col, values, count, finish);
+        }
 }
 
 /* At most LANES by LANES. Zipping the upper half of the rows with the lower, log2(LANES) times, transposes.

@@ -4,39 +4,49 @@
 
 #include "kernels/body/rows.h"
 
-static void softmax_step(matrix scores, float scale, const softmax_state *state) {
-    const float rate = scale * LOG2_E;
-    for (size_t i = 0; i < scores.cols; i += LANES) {
-        const matrix column = matrix_cols(scores, i, LANES);
-        const vec before = vec_load(state->peak + i);
-        vec peaks[ROW_GROUP];
-        EACH_ROW (r)
-            peaks[r] = before;
-        for (size_t key = 0; key < scores.rows; key += ROW_GROUP) {
-            float *rows[ROW_GROUP];
-            row_group(column, key, rows);
-            EACH_ROW (r)
-                peaks[r] = vec_max(peaks[r], vec_load(rows[r]));
-        }
-        vec peak = before, total = {0};
-        EACH_ROW (r)
-            peak = vec_max(peak, peaks[r]);
+/* For the columns from `first` on that fill `vectors` vectors. */
+INLINE void softmax_strip(size_t vectors, matrix scores, size_t first, float rate, softmax_state state) {
+    strip peak = {0}, total = {0}, x = {0};
+    EACH (j, vectors)
+        peak[j] = vec_load(state.peak + first + j * LANES);
+    for (size_t key = 0; key < scores.rows; key++)
+        EACH (j, vectors)
+            peak[j] = vec_max(peak[j], vec_load(matrix_row(scores, key) + first + j * LANES));
 
-        for (size_t key = 0; key < scores.rows; key++) {
-            const vec weight = vec_exp2((vec_load(matrix_row(column, key)) - peak) * rate);
-            vec_store(matrix_row(column, key), weight);
-            total += weight;
+    for (size_t key = 0; key < scores.rows; key++) {
+        float *row = matrix_row(scores, key) + first;
+        EACH (j, vectors)
+            x[j] = (vec_load(row + j * LANES) - peak[j]) * rate;
+        strip_exp2(x);
+        EACH (j, vectors) {
+            vec_store(row + j * LANES, x[j]);
+            total[j] += x[j];
         }
-        const vec correction = vec_exp2((before - peak) * rate);
-        vec_store(state->peak + i, peak);
-        vec_store(state->total + i, vec_fma(vec_load(state->total + i), correction, total));
-        vec_store(state->correction + i, correction);
     }
+
+    EACH (j, vectors)
+        x[j] = (vec_load(state.peak + first + j * LANES) - peak[j]) * rate;
+    strip_exp2(x);
+    EACH (j, vectors) {
+        const size_t i = first + j * LANES;
+        vec_store(state.peak + i, peak[j]);
+        vec_store(state.total + i, vec_fma(vec_load(state.total + i), x[j], total[j]));
+        vec_store(state.correction + i, x[j]);
+    }
+}
+
+static void softmax_step(matrix scores, float scale, const softmax_state *state) {
+    size_t first = 0;
+    for (; first + PANEL < scores.cols + LANES; first += PANEL)
+        softmax_strip(TILE_VECTORS, scores, first, scale * LOG2_E, *state);
+    for (; first < scores.cols; first += LANES)
+        softmax_strip(1, scores, first, scale * LOG2_E, *state);
 }
 
 static void scale_columns(matrix m, const float *factors) {
     for (size_t i = 0; i < m.cols; i += LANES) {
         const vec factor = vec_load(factors + i);
+        UNROLL
         for (size_t row = 0; row < m.rows; row++)
             vec_store(matrix_row(m, row) + i, vec_load(matrix_row(m, row) + i) * factor);
     }

@@ -4,18 +4,13 @@
 
 #include "kernels/body/elementary.h"
 
-enum {
-    MOST_ROWS = 6,
-    MOST_VECTORS = 4,
-    LAG = 2 /* rows by which a paired step's third word follows the pair, whose sums are then no longer in
-               flight */
-};
+enum { MOST_ROWS = 6, MOST_VECTORS = 4 };
 
 typedef struct tile {
     const float *a;
     size_t a_row, a_word; /* from one row to the next, and from one word of a row to the next */
     const float *b;
-    size_t b_word;
+    size_t b_word;     /* like a_word, it is read in FORMAT_F32 only: packed operands have no gaps */
     size_t words;      /* the depth */
     matrix c;          /* at most a register tile; written in whole vectors */
     bool add;          /* to what c holds */
@@ -24,8 +19,6 @@ typedef struct tile {
 } tile;
 
 typedef vec tile_sums[MOST_ROWS][MOST_VECTORS];
-
-#define EACH(i, count) UNROLL for (size_t i = 0; (i) < (count); (i)++)
 
 INLINE vec multiply_add(operand_format format, vec sum, vec a, vec b) {
 #ifdef HAS_INTEGERS
@@ -38,45 +31,46 @@ INLINE vec multiply_add(operand_format format, vec sum, vec a, vec b) {
     return vec_fma(a, b, sum);
 }
 
-INLINE void step(operand_format format, size_t rows, size_t vectors, tile_sums sums, const float *a,
-                 size_t a_row, const float *b, size_t b_word) {
-    vec right[3][MOST_VECTORS];
-#ifdef HAS_PAIRED
-    /* Winograd: a0 b0 + a1 b1 = (a0 + b1)(a1 + b0) - a0 a1 - b0 b1, where the last two are known beforehand.
-     * With a plain third word, three products take two multiply-adds and two additions, which run side by
-     * side. */
-    if (format == FORMAT_PAIRED) {
-        EACH (j, vectors)
-            EACH (word, 3)
-                right[word][j] = vec_load(b + word * b_word + j * LANES);
-        EACH (i, rows + LAG) {
-            if (i < rows) {
-                const vec a0 = vec_all(a[i * a_row]), a1 = vec_all(a[i * a_row + 1]);
-                EACH (j, vectors)
-                    sums[i][j] = vec_paired(sums[i][j], a0, a1, right[0][j], right[1][j]);
-            }
-            if (i >= LAG) {
-                const vec a2 = vec_all(a[(i - LAG) * a_row + 2]);
-                EACH (j, vectors)
-                    sums[i - LAG][j] = vec_fma_pinned(a2, right[2][j], sums[i - LAG][j]);
-            }
-        }
-        return;
+/* Six rows from three registers, by the addressing modes alone. */
+typedef struct a_rows {
+    const char *upper, *lower; /* rows 0 and 3 */
+    size_t apart;              /* bytes */
+} a_rows;
+
+INLINE const float *row_of(a_rows a, size_t row) {
+    return (const float *)((row < 3 ? a.upper : a.lower) + row % 3 * a.apart);
+}
+
+/* Winograd: a0 b0 + a1 b1 = (a0 + b1)(a1 + b0) - a0 a1 - b0 b1, where the last two are known beforehand. With
+ * a plain third word, three products take two multiply-adds and two additions, which run side by side. */
+INLINE void add_pair(size_t rows, size_t vectors, tile_sums sums, a_rows a, const float *b) {
+    vec b0[MOST_VECTORS], b1[MOST_VECTORS];
+    EACH (j, vectors) {
+        b0[j] = vec_load(b + j * LANES);
+        b1[j] = vec_load(b + (vectors + j) * LANES);
     }
-#endif
-    (void)b_word;
-    EACH (j, vectors)
-        right[0][j] = vec_load(b + j * LANES);
     EACH (i, rows) {
-        const vec left = vec_all_bits(a + i * a_row);
+        const vec a0 = vec_all(row_of(a, i)[0]), a1 = vec_all(row_of(a, i)[1]);
         EACH (j, vectors)
-            sums[i][j] = multiply_add(format, sums[i][j], left, right[0][j]);
+            sums[i][j] = vec_fma(a0 + b1[j], a1 + b0[j], sums[i][j]);
+    }
+}
+
+INLINE void add_word(operand_format format, size_t rows, size_t vectors, tile_sums sums, a_rows a,
+                     const float *b, size_t word) {
+    vec right[MOST_VECTORS];
+    EACH (j, vectors)
+        right[j] = vec_load(b + (word * vectors + j) * LANES);
+    EACH (i, rows) {
+        const vec left = vec_all_bits(row_of(a, i) + word);
+        EACH (j, vectors)
+            sums[i][j] = multiply_add(format, sums[i][j], left, right[j]);
     }
 }
 
 /* `format`, `rows` and `vectors` are constants here, so the sums live in registers. */
 INLINE void tile_of_size(operand_format format, size_t rows, size_t vectors, const tile *t) {
-    if (rows > TILE_ROWS(format) || vectors > TILE_VECTORS(format))
+    if (rows > TILE_ROWS(format) || vectors > TILE_VECTORS)
         __builtin_unreachable();
     tile_sums sums;
     EACH (i, rows)
@@ -84,12 +78,22 @@ INLINE void tile_of_size(operand_format format, size_t rows, size_t vectors, con
             sums[i][j] = vec_all(0);
 
     const size_t pace = format == FORMAT_PAIRED ? 3 : 1;
-    const float *a = t->a, *b = t->b;
-    uintptr_t ahead = (uintptr_t)t->ahead;
-    for (size_t left = t->words; left; left -= pace, a += pace * t->a_word, b += pace * t->b_word) {
-        __builtin_prefetch((const void *)ahead, 0, 2); // NOLINT(performance-no-int-to-ptr): may pass the end
+    const size_t a_step = (format == FORMAT_F32 ? t->a_word : pace) * sizeof(float);
+    const size_t b_step = format == FORMAT_F32 ? t->b_word : pace * vectors * LANES;
+    a_rows a = {(const char *)t->a, (const char *)(t->a + (rows > 3 ? 3 * t->a_row : 0)),
+                t->a_row * sizeof(float)};
+    const char *ahead = t->ahead;
+    for (const float *b = t->b, *end = b + t->words / pace * b_step; b != end; b += b_step) {
+        /* Left to itself, the compiler gives each row a pointer, runs out of registers and crowds the loop.
+         */
+        __asm__("" : "+r"(a.upper), "+r"(a.lower), "+r"(a.apart), "+r"(ahead));
+        __builtin_prefetch(ahead, 0, 2);
+        if (format == FORMAT_PAIRED)
+            add_pair(rows, vectors, sums, a, b);
+        add_word(format, rows, vectors, sums, a, b, pace - 1);
+        a.upper += a_step;
+        a.lower += a_step;
         ahead += t->ahead_step;
-        step(format, rows, vectors, sums, a, t->a_row, b, t->b_word);
     }
 
     const matrix c = t->c;
@@ -153,7 +157,7 @@ static __attribute__((noinline)) void run_tile(operand_format format, const tile
 }
 
 static void product(matrix a, matrix b, matrix c, unsigned flags) {
-    const size_t height = TILE_ROWS(FORMAT_F32), width = TILE_VECTORS(FORMAT_F32) * LANES;
+    const size_t height = TILE_ROWS(FORMAT_F32), width = PANEL;
     const bool transposed = flags & PRODUCT_TRANSPOSE_A;
     tile t = {.a_row = transposed ? 1 : a.stride,
               .a_word = transposed ? a.stride : 1,

@@ -2,7 +2,7 @@
 
 #define LANES 8
 #define TILE_ROWS(format) ((format) == FORMAT_I8 ? 4 : 6)
-#define TILE_VECTORS(format) 2
+#define TILE_VECTORS 2
 #define HAS_INTEGERS
 #define I8_OFFSET 0
 

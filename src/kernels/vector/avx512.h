@@ -1,8 +1,8 @@
 #pragma once
 
 #define LANES 16
-#define TILE_ROWS(format) 6
-#define TILE_VECTORS(format) ((format) == FORMAT_PAIRED ? 3 : 4)
+#define TILE_ROWS(format) ((format) == FORMAT_PAIRED ? 5 : 6)
+#define TILE_VECTORS 4
 #define HAS_INTEGERS
 #define HAS_PAIRED
 #define I8_OFFSET 128
@@ -53,7 +53,7 @@ INLINE void vec_store_i8(void *to, vec v) {
     _mm_storeu_si128(to, _mm512_cvtepi32_epi8(_mm512_cvtps_epi32(v)));
 }
 
-/* The steps of the tile are assembly because, given intrinsics, the compiler reorders them and spills sums.
+/* These are assembly so that the rest of the file can run without VNNI.
  */
 
 INLINE vec vec_dot_i16(vec sum, vec a, vec b) {
@@ -63,19 +63,5 @@ INLINE vec vec_dot_i16(vec sum, vec a, vec b) {
 
 INLINE vec vec_dot_i8(vec sum, vec a, vec b) {
     __asm__("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
-    return sum;
-}
-
-INLINE vec vec_fma_pinned(vec a, vec b, vec sum) {
-    __asm__ volatile("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
-    return sum;
-}
-
-/* sum + (a0 + b1)(a1 + b0) */
-INLINE vec vec_paired(vec sum, vec a0, vec a1, vec b0, vec b1) {
-    vec left, right;
-    __asm__ volatile("vaddps %3, %6, %1; vaddps %4, %5, %2; vfmadd231ps %1, %2, %0"
-                     : "+v"(sum), "=&v"(left), "=&v"(right)
-                     : "v"(a0), "v"(a1), "v"(b0), "v"(b1));
     return sum;
 }

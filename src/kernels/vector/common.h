@@ -6,11 +6,11 @@
  *   vec_sum(v), vec_peak(v)         across the lanes
  *   vec_zip(a, b, &low, &high)      a0 b0 a1 b1 ...
  *   vec_load_first, vec_store_first fewer than LANES floats; the other lanes read as 0
- *   TILE_ROWS(format), TILE_VECTORS(format)   the register tile: at most 6 by 4
+ *   TILE_ROWS(format), TILE_VECTORS   the register tile: at most 6 by 4
  *
  * With HAS_INTEGERS: vec_store_i16 and vec_store_i8, which round LANES floats; vec_dot_i16 and vec_dot_i8,
  * which add the dot product of each word of a and b to a lane of integers; and I8_OFFSET, which vec_dot_i8
- * wants added to each value of a. With HAS_PAIRED: vec_fma_pinned and vec_paired. */
+ * wants added to each value of a. HAS_PAIRED says that there are registers enough for FORMAT_PAIRED. */
 #pragma once
 
 #include <stdint.h>

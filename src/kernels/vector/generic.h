@@ -2,7 +2,7 @@
 #pragma once
 
 #define TILE_ROWS(format) 4
-#define TILE_VECTORS(format) 2
+#define TILE_VECTORS 2
 
 #include "kernels/vector/four_lanes.h"
 

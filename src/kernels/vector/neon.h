@@ -1,7 +1,7 @@
 #pragma once
 
 #define TILE_ROWS(format) ((format) == FORMAT_I16 ? 4 : 6)
-#define TILE_VECTORS(format) 4
+#define TILE_VECTORS 4
 #define HAS_INTEGERS
 #define I8_OFFSET 0
 
