@@ -57,6 +57,13 @@ typedef struct softmax_state {
     float *correction; /* what the last step's rise in `peak` asks earlier sums to be multiplied by */
 } softmax_state;
 
+/* A matrix in int16. A word holds two neighbours in a column, and each column has its own unit. Rows of
+ * words, and the units, are padded to whole vectors. */
+typedef struct rounded {
+    matrix words;
+    float *units;
+} rounded;
+
 typedef struct kernel_table {
     const char *backend, *precision;
     operand_format format;
@@ -85,6 +92,15 @@ typedef struct kernel_table {
     void (*softmax_step)(matrix scores, float scale, const softmax_state *state);
     void (*scale_columns)(matrix m, const float *factors);
     void (*add_row_sums)(matrix m, const float *factors, float *sums); /* sums += m factors */
+
+    /* These three serve attention in the integer formats, and are NULL in the others. */
+    void (*measure_rows)(matrix m, float *means, float *norms); /* either may be NULL */
+    /* Rounds m, after taking its offset from each row, or multiplying it by its factor; at most one is given.
+     */
+    void (*round_columns)(matrix m, const float *offsets, const float *factors, rounded to);
+    /* c = a^T b, plus each column of c times its `keep` if that is not NULL. c is written in whole vectors.
+     */
+    void (*rounded_product)(rounded a, rounded b, matrix c, const float *keep);
 } kernel_table;
 
 /* The table for these names, either of which may be NULL for the default. */

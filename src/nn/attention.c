@@ -3,11 +3,15 @@
 #include "nn/attention.h"
 
 #include "nn/layers.h"
+#include "nn/rounded_keys.h"
 
 #include <float.h>
 #include <math.h>
 
-enum { SHARE_PARTS = 4 }; /* fixed, so that the order of the sums does not depend on the threads */
+enum {
+    SHARE_PARTS = 4,           /* fixed, so that the order of the sums does not depend on the threads */
+    LEAST_ROUNDED_QUERIES = 48 /* fewer do not repay rounding the keys and values */
+};
 
 typedef struct attention_job {
     const kernel_table *kernels;
@@ -15,6 +19,7 @@ typedef struct attention_job {
     size_t tiles; /* of queries */
     head_matrices out;
     bool per_head;
+    matrix rounded_keys; /* no rows where the work is in floats */
 } attention_job;
 
 /* One head's work on one tile of queries. Every matrix has a column a query. */
@@ -25,11 +30,6 @@ typedef struct query_tile {
     matrix mixed;   /* [value_dim] */
     softmax_state softmax;
 } query_tile;
-
-static matrix head_of(head_matrices all, size_t head) {
-    all.first.data += head * all.step;
-    return all.first;
-}
 
 static size_t tile_floats(const attention_job *job, size_t keys, size_t value_dim) {
     return (job->a->q.first.cols + keys + value_dim + 3) * job->kernels->query_tile;
@@ -57,12 +57,10 @@ static query_tile begin_tile(const attention_job *job, size_t head, size_t index
     return t;
 }
 
-/* Takes `count` keys from `first` on into the softmax, and returns their weights, not yet normalised. */
-static matrix weigh_keys(const attention_job *job, const query_tile *t, size_t first, size_t count) {
+/* Takes the scores of the keys from `first` on into the softmax. They become weights, not yet normalised. */
+static void weigh_scores(const attention_job *job, const query_tile *t, size_t first, matrix scores) {
     const attention *a = job->a;
-    const matrix scores = matrix_rows(t->scores, 0, count);
-    job->kernels->product(matrix_rows(head_of(a->k, t->head), first, count), t->queries, scores, 0);
-    for (size_t key = first; (a->hidden || a->causal) && key < first + count; key++) {
+    for (size_t key = first; (a->hidden || a->causal) && key < first + scores.rows; key++) {
         size_t blind = a->causal && key > t->first ? size_min(key - t->first, scores.cols) : 0;
         if (a->hidden && a->hidden[key])
             blind = scores.cols;
@@ -70,7 +68,12 @@ static matrix weigh_keys(const attention_job *job, const query_tile *t, size_t f
             matrix_row(scores, key - first)[query] = -INFINITY;
     }
     job->kernels->softmax_step(scores, a->scale, &t->softmax);
-    return scores;
+}
+
+static void weigh_keys(const attention_job *job, const query_tile *t, size_t first, matrix scores) {
+    job->kernels->product(matrix_rows(head_of(job->a->k, t->head), first, scores.rows), t->queries, scores,
+                          0);
+    weigh_scores(job, t, first, scores);
 }
 
 /* Turns the totals into the factors that make each query's weights add up to `sum`. */
@@ -81,42 +84,73 @@ static const float *normalisers(const query_tile *t, float sum) {
     return total;
 }
 
+/* t->mixed = the weighted sum of the values of keys 0 to end - 1, the last of which is not hidden. */
+static void mix(const attention_job *job, const query_tile *t, size_t end) {
+    const attention *a = job->a;
+    const kernel_table *kernels = job->kernels;
+    for (size_t key = 0, flags = PRODUCT_TRANSPOSE_A; key < end;
+         key += kernels->key_tile, flags |= PRODUCT_ADD) {
+        while (a->hidden && a->hidden[key])
+            key++;
+        const matrix weights = matrix_rows(t->scores, 0, end - key);
+        weigh_keys(job, t, key, weights);
+        if (flags & PRODUCT_ADD)
+            kernels->scale_columns(t->mixed, t->softmax.correction);
+        kernels->product(matrix_rows(head_of(a->v, t->head), key, weights.rows), weights, t->mixed,
+                         (unsigned)flags);
+    }
+}
+
+/* The same in int16. */
+static void mix_rounded(const attention_job *job, const query_tile *t, size_t end, float *room) {
+    const kernel_table *kernels = job->kernels;
+    const size_t stride = t->queries.stride;
+    const rounded queries = rounded_in(room, t->queries.rows, stride);
+    kernels->round_columns(t->queries, NULL, NULL, queries);
+    for (size_t key = 0; key < end; key += kernels->key_tile) {
+        const key_tile tile = rounded_tile(kernels, job->a, job->rounded_keys, t->head, key);
+        const matrix scores = matrix_rows(t->scores, 0, end - key);
+        const rounded weights =
+            rounded_in(room + rounded_floats(t->queries.rows, stride), scores.rows, stride);
+        kernels->rounded_product(tile.keys, queries, scores, NULL);
+        weigh_scores(job, t, key, scores);
+        kernels->round_columns(scores, NULL, tile.sizes, weights);
+        kernels->rounded_product(tile.values, weights, t->mixed, key ? t->softmax.correction : NULL);
+    }
+}
+
 static void attend_task(const void *context, size_t index, float *scratch) {
     const attention_job *job = context;
     const attention *a = job->a;
     const kernel_table *kernels = job->kernels;
-    const matrix v = head_of(a->v, index / job->tiles);
     const query_tile t =
-        begin_tile(job, index / job->tiles, index % job->tiles, kernels->key_tile, v.cols, scratch);
-
-    size_t end = a->causal ? size_min(v.rows, t.first + t.queries.cols) : v.rows;
+        begin_tile(job, index / job->tiles, index % job->tiles, kernels->key_tile, a->v.first.cols, scratch);
+    size_t end = a->causal ? size_min(a->k.first.rows, t.first + t.queries.cols) : a->k.first.rows;
     while (a->hidden && end > 0 && a->hidden[end - 1])
         end--;
-    bool begun = false;
-    for (size_t key = 0, count; key < end; key += count, begun = true) {
-        while (a->hidden && a->hidden[key])
-            key++;
-        count = size_min(kernels->key_tile, end - key);
-        const matrix weights = weigh_keys(job, &t, key, count);
-        if (begun)
-            kernels->scale_columns(t.mixed, t.softmax.correction);
-        kernels->product(matrix_rows(v, key, count), weights, t.mixed,
-                         PRODUCT_TRANSPOSE_A | (begun ? PRODUCT_ADD : 0));
-    }
-    if (!begun)
+
+    if (end == 0)
         memset(t.mixed.data, 0, t.mixed.rows * t.mixed.stride * sizeof(float));
+    else if (job->rounded_keys.rows)
+        mix_rounded(job, &t, end, matrix_row(t.mixed, t.mixed.rows));
+    else
+        mix(job, &t, end);
     kernels->scale_columns(t.mixed, normalisers(&t, 1));
     kernels->transpose(t.mixed, matrix_rows(head_of(job->out, t.head), t.first, t.mixed.cols));
 }
 
 static attention_job make_job(const workspace *work, const attention *a, head_matrices out) {
-    return (attention_job){work->kernels, a, divide_up(a->q.first.rows, work->kernels->query_tile), out,
-                           false};
+    return (attention_job){work->kernels, a, divide_up(a->q.first.rows, work->kernels->query_tile),
+                           .out = out};
 }
 
 void attend(workspace *work, const attention *a, head_matrices out) {
-    const attention_job job = make_job(work, a, out);
-    const size_t floats = tile_floats(&job, work->kernels->key_tile, a->v.first.cols);
+    const kernel_table *kernels = work->kernels;
+    attention_job job = make_job(work, a, out);
+    if (kernels->rounded_product && !a->hidden && a->q.first.rows >= LEAST_ROUNDED_QUERIES)
+        job.rounded_keys = round_keys(work, a);
+    const size_t floats =
+        2 * tile_floats(&job, kernels->key_tile, a->v.first.cols); /* with room for rounding */
     workspace_run(work, a->heads * job.tiles, floats, attend_task, &job);
 }
 
@@ -126,7 +160,7 @@ static void weights_task(const void *context, size_t index, float *scratch) {
     for (size_t head = 0; head < heads; head++) {
         const query_tile t = begin_tile(job, head, index, keys, keys, scratch);
         const matrix out = matrix_rows(head_of(job->out, head), t.first, t.scores.cols);
-        weigh_keys(job, &t, 0, keys);
+        weigh_keys(job, &t, 0, t.scores);
         job->kernels->scale_columns(t.scores, normalisers(&t, job->per_head ? 1 : 1 / (float)heads));
         if (job->per_head || head == 0) {
             job->kernels->transpose(t.scores, out);
@@ -154,7 +188,7 @@ static void shares_task(const void *context, size_t index, float *scratch) {
     memset(shares, 0, keys * sizeof(float));
     for (size_t tile = part; tile < job->tiles; tile += SHARE_PARTS) {
         const query_tile t = begin_tile(job, head, tile, keys, 0, scratch);
-        weigh_keys(job, &t, 0, keys);
+        weigh_keys(job, &t, 0, t.scores);
         job->kernels->add_row_sums(t.scores, normalisers(&t, 1 / (float)job->a->q.first.rows), shares);
     }
 }

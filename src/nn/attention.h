@@ -9,6 +9,11 @@ typedef struct head_matrices {
     size_t step;
 } head_matrices;
 
+static inline matrix head_of(head_matrices all, size_t head) {
+    all.first.data += head * all.step;
+    return all.first;
+}
+
 /* The columns of m, cut into `heads` equal parts. */
 static inline head_matrices split_heads(matrix m, size_t heads) {
     return (head_matrices){matrix_cols(m, 0, m.cols / heads), m.cols / heads};

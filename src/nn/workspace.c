@@ -15,6 +15,14 @@ matrix workspace_matrix(workspace *work, size_t rows, size_t cols) {
     return (matrix){take_floats(work, rows, stride), rows, cols, stride};
 }
 
+float *workspace_borrow(workspace *work, size_t floats) {
+    if (floats > work->spare_floats) {
+        work->spare = take_floats(work, 1, floats);
+        work->spare_floats = floats;
+    }
+    return work->spare;
+}
+
 typedef struct dispatch {
     const workspace *work;
     workspace_task *task;

@@ -13,6 +13,8 @@ typedef struct workspace {
     arena *memory;
     float *scratch; /* [threads, scratch_floats] */
     size_t scratch_floats;
+    float *spare; /* what workspace_borrow lends */
+    size_t spare_floats;
     bool exhausted;
 } workspace;
 
@@ -23,6 +25,9 @@ workspace workspace_make(const kernel_table *kernels, pool *workers, arena *memo
 
 /* Not cleared, and with rows padded to whole vectors. Without memory, a view that must not be touched. */
 matrix workspace_matrix(workspace *work, size_t rows, size_t cols);
+
+/* Memory that lasts until the next call, for a layer's own use. NULL if there is none. */
+float *workspace_borrow(workspace *work, size_t floats);
 
 /* pool_run, with `floats` of scratch for each thread. */
 typedef void workspace_task(const void *job, size_t index, float *scratch);

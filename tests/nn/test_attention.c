@@ -49,7 +49,7 @@ static void check(matrix q, matrix k, matrix v, const uint8_t *hidden, bool caus
     EACH_TIER (tier) {
         workspace work = workspace_make(tier, NULL, &memory);
         attend(&work, &a, split_heads(matrix_over(out, q.rows, DIM), HEADS));
-        assert_below(relative_error(out, mixed, q.rows * DIM), bound);
+        assert_below(relative_error(out, mixed, q.rows * DIM), tier->rounded_product ? 5e-4 : bound);
         attention_weights(&work, &a, true, out);
         assert_below(relative_error(out, weights, HEADS * square), bound);
         attention_weights(&work, &a, false, out);
@@ -76,12 +76,12 @@ static void an_offset_common_to_all_keys(void **state) {
     const matrix k = random_matrix(100, DIM, 1);
     EACH_CELL (k, row, col)
         AT(k, row, col) += col % 2 ? 20 : -10;
-    check(random_matrix(9, DIM, 2), k, random_matrix(100, DIM, 1), NULL, false, 1e-5);
+    check(random_matrix(50, DIM, 2), k, random_matrix(100, DIM, 1), NULL, false, 1e-5);
 }
 
 static void one_key_with_a_small_value_takes_most_weight(void **state) {
     (void)state;
-    const matrix q = random_matrix(5, DIM, 0.1f), k = random_matrix(2533, DIM, 1),
+    const matrix q = random_matrix(48, DIM, 0.1f), k = random_matrix(2533, DIM, 1),
                  v = random_matrix(2533, DIM, 10);
     EACH_CELL (q, row, col) {
         AT(q, row, col) += 1;
@@ -100,7 +100,7 @@ static void large_values_in_masked_rows(void **state) {
         AT(k, row, col) *= hidden[row] ? 1e20f : 1;
         AT(v, row, col) *= hidden[row] ? 1e30f : 1;
     }
-    check(random_matrix(20, DIM, 2), k, v, hidden, false, 2e-6);
+    check(random_matrix(50, DIM, 2), k, v, hidden, false, 2e-6);
 }
 
 int main(void) {

@@ -48,6 +48,19 @@ static void timed_product(matrix a, matrix b, matrix c, unsigned flags) {
           real.product(a, b, c, flags));
 }
 
+static void timed_rounded_product(rounded a, rounded b, matrix c, const float *keep) {
+    TIMED("attention: int16 products", 2 * b.words.rows * c.rows * c.cols,
+          real.rounded_product(a, b, c, keep));
+}
+
+static void timed_round_columns(matrix m, const float *offsets, const float *factors, rounded to) {
+    TIMED("attention: rounding", 0, real.round_columns(m, offsets, factors, to));
+}
+
+static void timed_measure_rows(matrix m, float *means, float *norms) {
+    TIMED("attention: rounding", 0, real.measure_rows(m, means, norms));
+}
+
 static void timed_softmax_step(matrix scores, float scale, const softmax_state *state) {
     TIMED("attention: softmax", 0, real.softmax_step(scores, scale, state));
 }
@@ -78,6 +91,11 @@ void stages_watch(mmt_model *model) {
     table->transpose = timed_transpose;
     table->layer_norm = timed_layer_norm;
     table->activate = timed_activate;
+    if (real.rounded_product) {
+        table->rounded_product = timed_rounded_product;
+        table->round_columns = timed_round_columns;
+        table->measure_rows = timed_measure_rows;
+    }
 }
 
 const stage *stages_read(size_t *count) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/body/linear.h"
+#include "kernels/body/rounded.h"
 #include "kernels/body/softmax.h"
 
 void TIER(operand_format format, kernel_table *table) {
@@ -20,4 +21,9 @@ void TIER(operand_format format, kernel_table *table) {
         .scale_columns = scale_columns,
         .add_row_sums = add_row_sums,
     };
+    if (format >= FORMAT_I16) {
+        table->measure_rows = measure_rows;
+        table->round_columns = round_columns;
+        table->rounded_product = rounded_product;
+    }
 }

@@ -10,7 +10,7 @@ typedef struct tile {
     const float *a;
     size_t a_row, a_word; /* from one row to the next, and from one word of a row to the next */
     const float *b;
-    size_t b_word;     /* like a_word, it is read in FORMAT_F32 only: packed operands have no gaps */
+    size_t b_word;     /* paired operands have no gaps between words, whatever this and a_word say */
     size_t words;      /* the depth */
     matrix c;          /* at most a register tile; written in whole vectors */
     bool add;          /* to what c holds */
@@ -78,8 +78,8 @@ INLINE void tile_of_size(operand_format format, size_t rows, size_t vectors, con
             sums[i][j] = vec_all(0);
 
     const size_t pace = format == FORMAT_PAIRED ? 3 : 1;
-    const size_t a_step = (format == FORMAT_F32 ? t->a_word : pace) * sizeof(float);
-    const size_t b_step = format == FORMAT_F32 ? t->b_word : pace * vectors * LANES;
+    const size_t a_step = (format == FORMAT_PAIRED ? pace : t->a_word) * sizeof(float);
+    const size_t b_step = format == FORMAT_PAIRED ? pace * vectors * LANES : t->b_word;
     a_rows a = {(const char *)t->a, (const char *)(t->a + (rows > 3 ? 3 * t->a_row : 0)),
                 t->a_row * sizeof(float)};
     const char *ahead = t->ahead;

@@ -47,3 +47,9 @@ INLINE void vec_store(float *to, vec v) {
 INLINE vec vec_abs(vec v) {
     return (vec)((uvec)v & 0x7fffffffu);
 }
+
+INLINE vec vec_sqrt(vec v) {
+    for (int lane = 0; lane < LANES; lane++)
+        v[lane] = __builtin_sqrtf(v[lane]);
+    return v;
+}

@@ -1,0 +1,108 @@
+/* Products of two matrices that are both made at run time, as attention's are, in int16. Each column is
+ * scaled on its own, so a column is a lane throughout and nothing crosses lanes. */
+#pragma once
+
+#include "kernels/body/tile.h"
+
+#include <math.h>
+
+static void measure_rows(matrix m, float *means, float *norms) {
+    for (size_t row = 0; row < m.rows; row++) {
+        vec sum = {0}, squares = {0};
+        for (size_t i = 0; i < m.cols; i += LANES) {
+            const vec value = vec_load_upto(matrix_row(m, row) + i, m.cols - i);
+            sum += value;
+            squares = vec_fma(value, value, squares);
+        }
+        if (means)
+            means[row] = vec_sum(sum) / (float)m.cols;
+        if (norms)
+            norms[row] = sqrtf(vec_sum(squares) + 1e-36f);
+    }
+}
+
+INLINE vec adjusted(matrix m, size_t row, size_t col, size_t left, const float *offsets,
+                    const float *factors) {
+    const vec value = vec_load_upto(matrix_row(m, row) + col, left);
+    return offsets ? value - offsets[row] : factors ? value * factors[row] : value;
+}
+
+/* For `count` columns from `first` on, which take `vectors` vectors. A column gets a norm of 32,767: no
+ * element is then larger, and no dot product reaches 2^31. */
+INLINE void round_strip(size_t vectors, size_t count, matrix m, size_t first, const float *offsets,
+                        const float *factors, rounded to) {
+    strip gain = {0}, odd = {0};
+    for (size_t row = 0; row < m.rows; row += 2)
+        EACH (j, vectors) {
+            const vec low = adjusted(m, row, first + j * LANES, count, offsets, factors);
+            const vec high = row + 1 < m.rows
+                                 ? adjusted(m, row + 1, first + j * LANES, count, offsets, factors)
+                                 : vec_all(0);
+            gain[j] = vec_fma(low, low, gain[j]);
+            odd[j] = vec_fma(high, high, odd[j]);
+        }
+    EACH (j, vectors) {
+        const vec unit = vec_sqrt(gain[j] + odd[j] + 1e-36f) * (1.0f / 32766);
+        vec_store(to.units + first + j * LANES, unit);
+        gain[j] = 1 / unit;
+    }
+    const vec shifter = vec_all(0x1.8p23f); /* adding it rounds, and leaves the integer in the low bits */
+    for (size_t row = 0; row < m.rows; row += 2)
+        EACH (j, vectors) {
+            const vec low = adjusted(m, row, first + j * LANES, count, offsets, factors);
+            const vec high = row + 1 < m.rows
+                                 ? adjusted(m, row + 1, first + j * LANES, count, offsets, factors)
+                                 : vec_all(0);
+            const uvec word =
+                ((uvec)vec_fma(low, gain[j], shifter) & 0xffff) | (uvec)vec_fma(high, gain[j], shifter) << 16;
+            vec_store(matrix_row(to.words, row / 2) + first + j * LANES, (vec)word);
+        }
+}
+
+INLINE void round_all(matrix m, const float *offsets, const float *factors, rounded to) {
+    size_t first = 0;
+    for (; first + PANEL <= m.cols; first += PANEL)
+        round_strip(TILE_VECTORS, PANEL, m, first, offsets, factors, to);
+    for (; first < m.cols; first += LANES)
+        round_strip(1, m.cols - first, m, first, offsets, factors, to);
+}
+
+static void round_columns(matrix m, const float *offsets, const float *factors, rounded to) {
+    if (offsets)
+        round_all(m, offsets, NULL, to);
+    else if (factors)
+        round_all(m, NULL, factors, to);
+    else
+        round_all(m, NULL, NULL, to);
+}
+
+static void rounded_product(rounded a, rounded b, matrix c, const float *keep) {
+    const size_t height = TILE_ROWS(FORMAT_I16);
+    _Alignas(vec) float sums[MOST_ROWS * PANEL];
+    tile t = {.a_row = 1,
+              .a_word = a.words.stride,
+              .b_word = b.words.stride,
+              .words = b.words.rows,
+              .ahead = (const char *)sums};
+    for (size_t col = 0; col < c.cols; col += PANEL)
+        for (size_t row = 0; row < c.rows; row += height) {
+            const matrix out = matrix_cols(matrix_rows(c, row, height), col, PANEL);
+            t.a = a.words.data + row;
+            t.b = b.words.data + col;
+            t.c = (matrix){sums, out.rows, out.cols, PANEL};
+            run_tile(FORMAT_I16, &t);
+            EACH_VECTOR (j) {
+                if (j * LANES >= out.cols)
+                    break;
+                const vec unit = vec_load(b.units + col + j * LANES);
+                const vec kept = keep ? vec_load(keep + col + j * LANES) : unit;
+                for (size_t i = 0; i < out.rows; i++) {
+                    float *to = matrix_row(out, i) + j * LANES;
+                    const vec value =
+                        __builtin_convertvector((ivec)vec_load(sums + i * PANEL + j * LANES), vec) * unit *
+                        a.units[row + i];
+                    vec_store(to, keep ? vec_fma(vec_load(to), kept, value) : value);
+                }
+            }
+        }
+}
