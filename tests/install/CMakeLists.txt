@@ -1,0 +1,20 @@
+# A user's project: the README's example on an installed libmmt, or on one fetched from the git URL FETCH_FROM.
+cmake_minimum_required(VERSION 3.21)
+project(example LANGUAGES C)
+
+if(FETCH_FROM)
+  enable_testing()
+  include(FetchContent)
+  FetchContent_Declare(mmt GIT_REPOSITORY ${FETCH_FROM} GIT_TAG ${FETCH_TAG})
+  FetchContent_MakeAvailable(mmt)
+  if(CMAKE_BUILD_TYPE OR TARGET mmt-embed OR TARGET mmt_test_support)
+    message(FATAL_ERROR "libmmt set its parent's build type, or added its programs or tests")
+  endif()
+else()
+  find_package(mmt 0.1 REQUIRED)
+endif()
+
+add_executable(example example.c)
+target_link_libraries(example PRIVATE mmt::mmt)
+add_executable(example-static example.c)
+target_link_libraries(example-static PRIVATE mmt::static)
