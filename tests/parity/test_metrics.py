@@ -5,7 +5,7 @@ import pytest
 from conftest import write_manifest
 from sklearn import metrics
 
-SMALL = "--random 3 --dim 16 --heads 2 --depth 1 --mlp-dim 16 --image-size 8 --patch-size 8".split()
+SMALL = "--random 3 --dim 16 --heads 2 --depth 1 --mlp-dim 16 --image-size 8 --patch-size 8"
 
 
 @pytest.mark.filterwarnings("ignore:.*(single label|number of unique classes)")
@@ -18,7 +18,7 @@ def test_metrics_equal_scikit_learn(cli, tmp_path, classes, items):
     rows = [
         {"image": f"{i % 20}.npy", "tokens": random.integers(1000, size=3).tolist()} for i in range(items)
     ]
-    model = [*SMALL, "--classes", classes, "--labels", ",".join(names)]
+    model = [*SMALL.split(), "--classes", classes, "--labels", ",".join(names)]
     unlabelled = cli.predict(*model, "--batch", write_manifest(tmp_path / "plain.jsonl", rows))
     predicted = [int(np.argmax(row["logits"])) for row in unlabelled]
     assert [row["label"] for row in unlabelled] == [names[index] for index in predicted]
