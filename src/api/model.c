@@ -73,5 +73,5 @@ const char *mmt_model_token(const mmt_model *model, int32_t id) {
 }
 
 const mmt_setting_help *mmt_setting_describe(size_t index) {
-    return setting_describe(index);
+    return index < MODEL_SETTING_COUNT ? setting_describe(index) : NULL;
 }

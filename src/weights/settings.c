@@ -17,6 +17,8 @@ typedef enum value_kind {
     SCALE,
     OFFSETS,
     SCALES,
+    SCORE_SCALE,
+    WINDOW,
 } value_kind;
 
 typedef struct setting_row {
@@ -65,6 +67,11 @@ static const setting_row rows[SETTING_COUNT] = {
     [SETTING_VOCAB_SIZE] = {{"vocab_size", "N", "rows of the token embedding"}, COUNT},
     [SETTING_MAX_TOKENS] = {{"max_tokens", "N", "most ids in a text"}, INDEX},
     [SETTING_CLASSES] = {{"classes", "N", "outputs of the head"}, INDEX},
+    [SETTING_MODE] = {{"mode", "gaussian|embedded_gaussian|dot_product|concatenation|softmax",
+                       "a non-local block's pairwise function"},
+                      CHOICE},
+    [SETTING_SCALE] = {{"scale", "X|sqrt", "what its scores are multiplied by"}, SCORE_SCALE},
+    [SETTING_POOL] = {{"pool", "none|N|TxHxW", "the window that pools its keys"}, WINDOW},
 };
 
 /* Hugging Face's names, and those of PyTorch's and timm's constructors. */
@@ -96,6 +103,8 @@ static const struct {
     {"max_position_embeddings", SETTING_MAX_TOKENS},
     {"num_labels", SETTING_CLASSES},
     {"num_classes", SETTING_CLASSES},
+    {"instantiation", SETTING_MODE},
+    {"pool_size", SETTING_POOL},
 };
 
 /* Other words for a choice. The numbers are Pillow's. */
@@ -137,6 +146,8 @@ static const number_rule number_rules[] = {
     [SCALE] = {false, 1e-30, 1e30, 1, NULL, "a number above 0, such as 0.5 or 1e-5"},
     [OFFSETS] = {false, -1e30, 1e30, 3, NULL, "one number or three, such as 0.485,0.456,0.406"},
     [SCALES] = {false, 1e-30, 1e30, 3, NULL, "one number above 0 or three, such as 0.229,0.224,0.225"},
+    [SCORE_SCALE] = {false, 1e-30, 1e30, 1, "sqrt", "a number above 0, or sqrt for 1/sqrt(inner channels)"},
+    [WINDOW] = {true, 1, MAX_SIDE, 3, "none", "none, N or TxHxW, with sides from 1 to 65535"},
 };
 
 static const char CALLER[] = "caller";
@@ -166,7 +177,7 @@ bool same_word(const char *typed, const char *word) {
     return is_typed(typed, word, strlen(word));
 }
 
-setting_id setting_named(const char *name) {
+static setting_id any_setting_named(const char *name) {
     for (size_t id = 0; id < SETTING_COUNT; id++)
         if (same_word(name, rows[id].help.name))
             return (setting_id)id;
@@ -174,6 +185,11 @@ setting_id setting_named(const char *name) {
         if (same_word(name, other_names[i].name))
             return other_names[i].id;
     return SETTING_COUNT;
+}
+
+setting_id setting_named(const char *name) {
+    const setting_id id = any_setting_named(name);
+    return id < MODEL_SETTING_COUNT ? id : SETTING_COUNT;
 }
 
 /* Where `word` starts in `choices` ("a|b|c"), or NULL; *place counts the choices before it. */
@@ -310,7 +326,7 @@ mmt_status settings_offer(settings *all, setting_id id, const char *value, const
 static mmt_status from_caller(settings *all, const mmt_setting *given, mmt_error *error) {
     if (!given->name || !given->value)
         return FAIL(error, MMT_ERROR_ARGUMENT, "a setting's name or value is NULL");
-    const setting_id id = setting_named(given->name);
+    const setting_id id = any_setting_named(given->name);
     if (id == SETTING_COUNT)
         return FAIL(error, MMT_ERROR_ARGUMENT, "there is no setting '%.100s'", given->name);
     const mmt_status status = settings_state(all, id, given->name, given->value, CALLER, error);

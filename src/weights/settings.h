@@ -40,7 +40,12 @@ typedef enum setting_id {
     SETTING_VOCAB_SIZE,
     SETTING_MAX_TOKENS,
     SETTING_CLASSES,
-    SETTING_COUNT
+    /* Of non-local blocks. Only the caller can give them: in a file, such names may mean anything. */
+    SETTING_MODE,  /* gaussian | embedded_gaussian | dot_product | concatenation | softmax */
+    SETTING_SCALE, /* X, or "sqrt", which reads as 0 */
+    SETTING_POOL,  /* N or TxHxW, or "none", which reads as 0 */
+    SETTING_COUNT,
+    MODEL_SETTING_COUNT = SETTING_MODE
 } setting_id;
 
 typedef struct settings {
