@@ -72,6 +72,8 @@ mmt_status json_take_id(json_cursor *json, size_t *id) {
         return fail_expecting(json, "an id");
     for (*id = 0; json->rest.size && is_digit(json->rest.data[0]); json->rest = span_from(json->rest, 1))
         *id = size_add(size_mul(*id, 10), (size_t)(json->rest.data[0] - '0'));
+    if (span_starts_with(json->rest, ".0")) /* as pandas may write it */
+        json->rest = span_from(json->rest, 2);
     return MMT_OK;
 }
 

@@ -61,7 +61,7 @@ static mmt_status check_takes_raw_text(const text_recipe *recipe, mmt_error *err
     if (!recipe->tokenizer)
         return FAIL(error, MMT_ERROR_SETTING,
                     "the model has no vocabulary, so it needs ids; for raw text, put its vocab.txt or "
-                    "tokenizer.json beside it");
+                    "tokenizer.json beside it, or give --vocabulary FILE");
     if (recipe->tokenizer->info.kind < 0)
         return FAIL(error, MMT_ERROR_SETTING,
                     "nothing says how text is split for this vocabulary; give --tokenizer basic_english or "

@@ -216,6 +216,15 @@ static mmt_status read_word(parser *p) {
     return MMT_OK;
 }
 
+/* A spreadsheet's failed cell, such as #REF! or #N/A, would pass for a comment and hide the rest of its row.
+ */
+static mmt_status check_comment(const parser *p) {
+    const byte_span cell = {p->rest.data, length_of_run(p->rest, "#ABCDEFGHIJKLMNOPQRSTUVWXYZ/0!?")};
+    if (span_is(cell, "#N/A") || (cell.size > 3 && is_one_of(cell.data[cell.size - 1], "!?")))
+        return REFUSE(p, cell.data, "%.*s is a spreadsheet's error, not an id", SHOWN(cell));
+    return MMT_OK;
+}
+
 static mmt_status read_next(parser *p) {
     switch (peek(p)) {
     case '[':
@@ -227,6 +236,7 @@ static mmt_status read_next(parser *p) {
     case '#':
     case '\r':
     case '\n':
+        TRY(check_comment(p));
         span_take_line(&p->rest);
         end_line(&p->lines);
         return MMT_OK;

@@ -116,7 +116,12 @@ static uint32_t fingerprint(const tokenizer *words) {
 static mmt_status read_tokenizer(loader *l) {
     tokenizer *words = l->words;
     TRY(text_file_read(l->path, &l->scratch, &l->file, l->error));
-    if (json_layout_of(l->file.text) == JSON_TOKENIZER)
+    const json_layout layout = json_layout_of(l->file.text);
+    const char *extension = strrchr(l->path, '.');
+    if (layout == NOT_JSON && extension && strcmp(extension, ".json") == 0)
+        return FAIL(l->error, MMT_ERROR_FORMAT, "%s: does not start as a JSON object or list of tokens",
+                    l->path);
+    if (layout == JSON_TOKENIZER)
         TRY(json_read_outline(&l->file, &l->scratch, &l->outline, l->error));
     l->files.pipeline = l->outline.root;
     if (words->info.kind != TOKENIZER_BASIC_ENGLISH)

@@ -23,12 +23,10 @@ static void every_form_gives_the_same_ids(void **state) {
         "<unk> \n<pad>\t\n ,\n \ncaf\xC3\xA9  \n#\n",
         "\"<unk>\"\n<pad>\n\",\"\n\"\"\"\"\ncaf\xC3\xA9\n#\n",
         "<unk>\n<pad>\n,\n#\ncaf\xC3\xA9\n#\n", /* the later of two wins, as in a dict */
-        "{\"#\": 5, \"caf\\u00e9\": 4, \",\": 2, \"<pad>\": 1, \"<unk>\": 0}",
-        "\xEF\xBB\xBF{\r\n \"<unk>\" : 0,\r\n "
-        "\"<pad>\":1,\",\":2,\"model\":3,\"caf\xC3\xA9\":4,\"#\":5\r\n}\r\n",
+        "{\"#\": 5.0, \"caf\\u00e9\": 4, \",\": 2, \"<pad>\": 1, \"<unk>\": 0}",
+        "\xEF\xBB\xBF{\r\n \"<unk>\" : 0,\r\n \"<pad>\":1,\",\":2,\"model\":3,\"caf\xC3\xA9\":4,\"#\":5}\r\n",
         "[\"<unk>\", \"<pad>\", \",\", \"\\\"\", \"caf\\u00e9\", \"#\"]",
-        "{\"model\": {\"type\": \"WordLevel\", \"vocab\": "
-        "[\"<unk>\",\"<pad>\",\",\",\"]\",\"caf\\u00e9\",\"#\"]}}",
+        "{\"model\": {\"vocab\": [\"<unk>\", \"<pad>\", \",\", \"]\", \"caf\\u00e9\", \"#\"]}}",
     };
     for (size_t i = 0; i < COUNT_OF(FORMS); i++) {
         tokenizer_options options = vocabulary_of(FORMS[i], TOKENIZER_BASIC_ENGLISH);
@@ -160,6 +158,7 @@ static void wordpiece_refuses_what_would_change_the_ids(void **state) {
         {PIPELINE, "\"id\": 0", "\"id\": 7", MMT_ERROR_FORMAT, "its id 7 is at odds"},
         {PIPELINE, "\"content\": \"[PAD]\"", "\"content\": \"new\"", MMT_ERROR_FORMAT, "its id 0 is at odds"},
         {PIPELINE, "\"content\"", "\"text\"", MMT_ERROR_FORMAT, "no content"},
+        {PIPELINE, "{", "// saved today\n{", MMT_ERROR_FORMAT, "does not start as a JSON object"},
         {CONFIG, "BertTokenizer", "BertJapaneseTokenizer", MMT_ERROR_UNSUPPORTED, "BertJapaneseTokenizer"},
         {CONFIG, "\"[MASK]\"", "\"<mask>\"", MMT_ERROR_FORMAT, "added token <mask>: not in the vocabulary"},
         {CONFIG, NULL, "{\"do_lower_case\": \"no\"}", MMT_ERROR_FORMAT, "neither true nor false"},

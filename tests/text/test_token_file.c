@@ -79,6 +79,8 @@ static void refuses_what_is_not_one_sequence_of_ids(void **state) {
         {"1 2\xE2\x80\xA6", MMT_ERROR_FORMAT, "an ellipsis"},
         {"\n2 cats", MMT_ERROR_FORMAT, "line 2: \"cats\" is not an id: give words with --text"},
         {"1 nan", MMT_ERROR_FORMAT, "\"nan\" is not an id"},
+        {"1,#N/A,3", MMT_ERROR_FORMAT, "#N/A is a spreadsheet's error"},
+        {"1\n#DIV/0!\n3", MMT_ERROR_FORMAT, "line 2: #DIV/0! is a spreadsheet's error"},
         {"0x10", MMT_ERROR_FORMAT, "\"0x10\" is not an id"},
         {"1-5", MMT_ERROR_FORMAT, "\"1-5\" is not an id"},
         {"torch.Size([1, 32])", MMT_ERROR_FORMAT, "\"torch.Size\" is not an id"},
