@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import engines
 import networks
@@ -104,7 +105,7 @@ def families(cache: Path) -> Iterator[Race]:
 
 def end_to_end(cache: Path) -> Iterator[Race]:
     """From a 640×480 JPEG and a string to the vector, on one thread, for each item"""
-    images = {"images": [samples.picture_file(cache)]}
+    images: dict[str, Any] = {"images": [samples.picture_file(cache)]}
     special = {"vilt-vqa": images | {"texts": [samples.QUESTION]}, "clip-text": {"texts": samples.CAPTIONS}}
     for kind in FAMILIES:
         network, inputs = networks.pretrained(cache, kind), special.get(kind, images)

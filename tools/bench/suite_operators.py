@@ -53,7 +53,7 @@ def mmcv_block(mode: str) -> Any:  # noqa: ANN401
     def concatenation(theta: torch.Tensor, phi: torch.Tensor) -> torch.Tensor:
         """mmcv's own joins the two vectors of every pair of positions, which takes 20 GB here."""
         of_theta, of_phi = block.concat_project.conv.weight.flatten().chunk(2)
-        scores = (of_theta @ theta[0, :, :, 0])[:, None] + of_phi @ phi[0, :, 0]
+        scores: torch.Tensor = (of_theta @ theta[0, :, :, 0])[:, None] + of_phi @ phi[0, :, 0]
         return scores.relu_().div_(len(scores))[None]
 
     block.concatenation = concatenation

@@ -20,7 +20,7 @@ from safetensors import safe_open
 from suite_networks import FAMILIES, family_title
 
 EMBED, PREDICT = BUILD / "bin/mmt-embed", BUILD / "bin/mmt-predict"
-BATCH_ITEMS = 2000
+BATCH_ITEMS, CHECKED_ITEMS = 2000, 8
 
 
 def build_ort_once(folder: Path) -> None:
@@ -120,7 +120,8 @@ def write_exact_batch(network: Network, manifest: Path, folder: Path) -> None:
     import torch
     from PIL import Image
 
-    images, tokens = (column[:8] for column in peers.read_pairs(manifest))
+    images, tokens = peers.read_pairs(manifest)
+    images, tokens = images[:CHECKED_ITEMS], tokens[:CHECKED_ITEMS]
     pixels = torch.from_numpy(np.stack([samples.to_pixels(Image.open(image)) for image in images]))
     with torch.no_grad():
         np.save(
