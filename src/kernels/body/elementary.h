@@ -102,3 +102,18 @@ INLINE void finish_vectors(float *to, strip results, size_t count, epilogue fini
         vec_store_upto(to + j * LANES, results[j], count - j * LANES);
     }
 }
+
+#ifndef HAS_PAIRED
+#define HAS_PAIRED 0
+#endif
+#ifndef HAS_INTEGERS
+#define HAS_INTEGERS 0
+#define I8_OFFSET 0
+#endif
+
+/* function(format, ...), compiled once for each format that this instruction set has. */
+#define WITH_CONSTANT_FORMAT(format, function, ...)                                                          \
+    (HAS_PAIRED && (format) == FORMAT_PAIRED  ? function(FORMAT_PAIRED, __VA_ARGS__)                         \
+     : HAS_INTEGERS && (format) == FORMAT_I16 ? function(FORMAT_I16, __VA_ARGS__)                            \
+     : HAS_INTEGERS && (format) == FORMAT_I8  ? function(FORMAT_I8, __VA_ARGS__)                             \
+                                              : function(FORMAT_F32, __VA_ARGS__))

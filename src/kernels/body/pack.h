@@ -3,10 +3,6 @@
 
 #include "kernels/body/prepare.h"
 
-#ifndef HAS_INTEGERS
-#define I8_OFFSET 0
-#endif
-
 /* The sum of each row of the weights, and the squared size of each column, left in `balance`. Each row has
  * the same say in that, however large it is. */
 static void measure_weights(const linear_layer *layer, matrix weight) {

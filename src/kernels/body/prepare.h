@@ -116,7 +116,7 @@ INLINE void write_words(operand_format format, float offset, float *const staged
                 vec_store(matrix_row(words, r) + i, value);
                 pairs[r] = vec_fma(value, vec_load(staged[r] + i + 1) * vec_load(firsts + phase), pairs[r]);
             }
-#ifdef HAS_INTEGERS
+#if HAS_INTEGERS
             if (format == FORMAT_I16)
                 vec_store_i16(matrix_row(words, r) + i / 2, value);
             if (format == FORMAT_I8)
@@ -161,10 +161,5 @@ INLINE void prepare_as(operand_format format, const preparation *how, matrix x, 
 
 /* `words` and `terms` have room for x.rows rounded up to a group. */
 static void prepare_rows(const preparation *how, matrix x, float i8_offset, matrix words, row_terms *terms) {
-    if (how->format == FORMAT_PAIRED)
-        prepare_as(FORMAT_PAIRED, how, x, 0, words, terms);
-    else if (how->format == FORMAT_I16)
-        prepare_as(FORMAT_I16, how, x, 0, words, terms);
-    else
-        prepare_as(FORMAT_I8, how, x, i8_offset, words, terms);
+    WITH_CONSTANT_FORMAT(how->format, prepare_as, how, x, i8_offset, words, terms);
 }

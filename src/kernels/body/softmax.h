@@ -46,7 +46,6 @@ static void softmax_step(matrix scores, float scale, const softmax_state *state)
 static void scale_columns(matrix m, const float *factors) {
     for (size_t i = 0; i < m.cols; i += LANES) {
         const vec factor = vec_load(factors + i);
-        UNROLL
         for (size_t row = 0; row < m.rows; row++)
             vec_store(matrix_row(m, row) + i, vec_load(matrix_row(m, row) + i) * factor);
     }

@@ -21,7 +21,7 @@ typedef struct tile {
 typedef vec tile_sums[MOST_ROWS][MOST_VECTORS];
 
 INLINE vec multiply_add(operand_format format, vec sum, vec a, vec b) {
-#ifdef HAS_INTEGERS
+#if HAS_INTEGERS
     if (format == FORMAT_I16)
         return vec_dot_i16(sum, a, b);
     if (format == FORMAT_I8)
@@ -137,23 +137,7 @@ INLINE void tile_of_format(operand_format format, const tile *t) {
 }
 
 static __attribute__((noinline)) void run_tile(operand_format format, const tile *t) {
-    switch (format) {
-#ifdef HAS_PAIRED
-    case FORMAT_PAIRED:
-        tile_of_format(FORMAT_PAIRED, t);
-        break;
-#endif
-#ifdef HAS_INTEGERS
-    case FORMAT_I16:
-        tile_of_format(FORMAT_I16, t);
-        break;
-    case FORMAT_I8:
-        tile_of_format(FORMAT_I8, t);
-        break;
-#endif
-    default:
-        tile_of_format(FORMAT_F32, t);
-    }
+    WITH_CONSTANT_FORMAT(format, tile_of_format, t);
 }
 
 static void product(matrix a, matrix b, matrix c, unsigned flags) {

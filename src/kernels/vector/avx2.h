@@ -3,7 +3,7 @@
 #define LANES 8
 #define TILE_ROWS(format) ((format) == FORMAT_I8 ? 4 : 6)
 #define TILE_VECTORS 2
-#define HAS_INTEGERS
+#define HAS_INTEGERS 1
 #define I8_OFFSET 0
 
 #include "kernels/vector/common.h"

@@ -3,8 +3,8 @@
 #define LANES 16
 #define TILE_ROWS(format) ((format) == FORMAT_PAIRED ? 5 : 6)
 #define TILE_VECTORS 4
-#define HAS_INTEGERS
-#define HAS_PAIRED
+#define HAS_INTEGERS 1
+#define HAS_PAIRED 1
 #define I8_OFFSET 128
 
 #include "kernels/vector/common.h"

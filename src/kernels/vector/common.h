@@ -17,7 +17,12 @@
 #include <string.h>
 
 #define INLINE static inline __attribute__((always_inline))
+/* For a loop whose count is a constant once its function is inlined. */
+#ifdef __clang__
+#define UNROLL _Pragma("clang loop unroll(full)")
+#else
 #define UNROLL _Pragma("GCC unroll 16")
+#endif
 
 typedef float vec __attribute__((vector_size(4 * LANES)));
 typedef int32_t ivec __attribute__((vector_size(4 * LANES)));

@@ -2,7 +2,7 @@
 
 #define TILE_ROWS(format) ((format) == FORMAT_I16 ? 4 : 6)
 #define TILE_VECTORS 4
-#define HAS_INTEGERS
+#define HAS_INTEGERS 1
 #define I8_OFFSET 0
 
 #include "kernels/vector/four_lanes.h"
