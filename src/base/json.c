@@ -15,36 +15,94 @@ static size_t non_finite_word(byte_span text, size_t at) {
     return 0;
 }
 
+typedef struct string_state {
+    bool inside, escaped;
+} string_state;
+
+static void follow_strings(string_state *state, uint8_t byte) {
+    state->inside ^= byte == '"' && !state->escaped;
+    state->escaped = byte == '\\' && !state->escaped;
+}
+
 /* Puts null for each such word outside strings. `out` has room for a third more than `text`. */
 static byte_span replace_non_finite(byte_span text, uint8_t *out) {
     static const uint8_t null[] = {'n', 'u', 'l', 'l'};
     size_t size = 0;
-    bool in_string = false, escaped = false;
+    string_state string = {0};
     for (size_t at = 0; at < text.size;) {
-        const size_t word = in_string ? 0 : non_finite_word(text, at);
+        const size_t word = string.inside ? 0 : non_finite_word(text, at);
         if (word) {
             memcpy(out + size, null, sizeof null);
             size += sizeof null;
             at += word;
         } else {
-            const uint8_t byte = out[size++] = text.data[at++];
-            in_string ^= byte == '"' && !escaped;
-            escaped = byte == '\\' && !escaped;
+            follow_strings(&string, out[size++] = text.data[at++]);
         }
     }
     return (byte_span){out, size};
 }
 
+/* If jansson fails to grow its buffer for a token, it drops a byte and goes on, which can change a name or a
+ * number. So it is fed ["xx...x", TEXT], whose first string makes it do all its growing while we can still
+ * see a failure. The buffer doubles from 16 bytes, so the length of that string leaves room for its closing
+ * quote. */
+typedef struct feed {
+    size_t filler; /* how many x's are still to come, after the first piece */
+    byte_span pieces[4];
+    size_t next;
+    bool exhausted;
+} feed;
+
+static size_t filler_length(byte_span text) {
+    size_t power = 8, run = 0;
+    string_state string = {0};
+    for (size_t at = 0; at < text.size; at++) {
+        run = !string.inside && (text.data[at] == ',' || text.data[at] <= ' ') ? 0 : run + 1;
+        power *= run > power ? 2 : 1;
+        follow_strings(&string, text.data[at]);
+    }
+    return power + 2;
+}
+
+static size_t feed_jansson(void *buffer, size_t room, void *context) {
+    feed *from = context;
+    if (from->next == 1 && from->filler) {
+        const size_t size = size_min(room, from->filler);
+        memset(buffer, 'x', size);
+        from->filler -= size;
+        return size;
+    }
+    from->exhausted |= from->next == 1 && errno == ENOMEM;
+    while (from->next < COUNT_OF(from->pieces) && !from->pieces[from->next].size)
+        from->next++;
+    if (from->exhausted || from->next == COUNT_OF(from->pieces))
+        return 0;
+    byte_span *piece = &from->pieces[from->next];
+    const size_t size = size_min(room, piece->size);
+    memcpy(buffer, piece->data, size);
+    *piece = span_from(*piece, size);
+    from->next += piece->size == 0;
+    return size;
+}
+
 mmt_status json_parse_strict(byte_span text, size_t flags, json_t **root, mmt_error *error) {
+    feed from = {filler_length(text), {span_of("[\""), span_of("\","), text, span_of("]")}, 0, false};
+    const size_t end = 4 + from.filler + text.size;
     json_error_t fault;
     errno = 0;
-    *root = json_loadb(text.size ? (const char *)text.data : "", text.size, flags | JSON_REJECT_DUPLICATES,
-                       &fault);
+    json_t *pair = json_load_callback(feed_jansson, &from, flags | JSON_REJECT_DUPLICATES, &fault);
+    json_t *value = json_array_size(pair) == 2 ? json_array_get(pair, 1) : NULL;
+    const bool parsed = pair, container = json_is_object(value) || json_is_array(value);
+    *root = container || flags & JSON_DECODE_ANY ? json_incref(value) : NULL;
+    json_decref(pair);
     if (*root)
         return MMT_OK;
-    if (errno == ENOMEM || !fault.text[0]) /* jansson has no code that it sets for this */
+    if (parsed)
+        return FAIL(error, MMT_ERROR_FORMAT, "bad JSON on line 1: expected one object or list");
+    if (from.exhausted || errno == ENOMEM || !fault.text[0]) /* jansson has no code that it sets for this */
         return FAIL_MEMORY(error);
-    return FAIL(error, MMT_ERROR_FORMAT, "bad JSON on line %d: %s", fault.line, fault.text);
+    return FAIL(error, MMT_ERROR_FORMAT, "bad JSON on line %d: %s", fault.line,
+                (size_t)fault.position > end ? "it ends too soon" : fault.text);
 }
 
 static mmt_status parse(byte_span text, arena *scratch, json_t **root, mmt_error *error) {

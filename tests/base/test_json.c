@@ -23,7 +23,7 @@ static void faults_have_a_place(void **state) {
     assert_fails(json_parse(span_of("{\n\"a\": 1,\n\"a\": 2}"), "c.json", &root, &error), MMT_ERROR_FORMAT,
                  "c.json: bad JSON on line 3: duplicate");
     assert_fails(json_parse(span_of("[NaNNaNNaN"), "c.json", &root, &error), MMT_ERROR_FORMAT, "line 1");
-    assert_fails(json_parse((byte_span){0}, "c.json", &root, &error), MMT_ERROR_FORMAT, "end of file");
+    assert_fails(json_parse((byte_span){0}, "c.json", &root, &error), MMT_ERROR_FORMAT, "it ends too soon");
     const uint8_t wide[] = {0xFF, 0xFE, '{', 0, '}', 0};
     assert_fails(json_parse((byte_span){wide, sizeof wide}, "c.json", &root, &error), MMT_ERROR_FORMAT,
                  "UTF-16");
