@@ -14,9 +14,12 @@
 
 enum { LINE = 64, SMALL = 16, FIRST_CHUNK = 16 << 10, HUGE_PAGE = 2 << 20, LARGEST_GROWTH = 32 << 20 };
 
+/* A small chunk's bytes follow this header. A large one's are mapped apart, so that a leak checker can follow
+ * the list. */
 struct arena_chunk {
     arena_chunk *next;
-    size_t size, used; /* both count this header, which takes a line */
+    char *bytes;
+    size_t size, used;
 };
 
 /* Large chunks are mapped on huge pages: faulting in small ones would take most of a model's loading time. */
@@ -33,13 +36,16 @@ static void *map_huge(size_t size) {
 }
 
 static bool add_chunk(arena *memory, size_t room) {
-    const size_t wanted = room + LINE;
-    const size_t size = round_up(wanted, wanted > HUGE_PAGE / 2 ? HUGE_PAGE : LINE);
-    arena_chunk *chunk = size >= HUGE_PAGE ? map_huge(size) : aligned_alloc(LINE, size);
-    if (!chunk)
+    const bool large = room > HUGE_PAGE / 2;
+    const size_t size = round_up(room, large ? HUGE_PAGE : LINE);
+    arena_chunk *chunk = aligned_alloc(LINE, LINE + (large ? 0 : size));
+    char *bytes = !chunk ? NULL : large ? map_huge(size) : (char *)chunk + LINE;
+    if (!bytes) {
+        free(chunk);
         return false;
-    *chunk = (arena_chunk){memory->chunks, size, LINE};
-    ASAN_POISON_MEMORY_REGION((char *)chunk + LINE, size - LINE);
+    }
+    *chunk = (arena_chunk){memory->chunks, bytes, size, 0};
+    ASAN_POISON_MEMORY_REGION(bytes, size);
     memory->chunks = chunk;
     return true;
 }
@@ -58,8 +64,8 @@ void *arena_alloc(arena *memory, size_t count, size_t size) {
             return NULL;
         chunk = memory->chunks;
     }
-    char *start = (char *)chunk + round_up(chunk->used, alignment);
-    chunk->used = (size_t)(start - (char *)chunk) + span;
+    char *start = chunk->bytes + round_up(chunk->used, alignment);
+    chunk->used = (size_t)(start - chunk->bytes) + span;
     memory->used += span + alignment - SMALL;
     memory->peak = size_max(memory->peak, memory->used);
     ASAN_UNPOISON_MEMORY_REGION(start, bytes);
@@ -110,9 +116,9 @@ void *arena_grow(arena *memory, void *items, size_t *capacity, size_t needed, si
 void arena_reset(arena *memory, size_t room) {
     const size_t peak = size_max(memory->peak, room);
     arena_chunk *chunk = memory->chunks;
-    if (chunk && !chunk->next && chunk->size - LINE >= peak) {
-        ASAN_POISON_MEMORY_REGION((char *)chunk + LINE, chunk->used - LINE);
-        chunk->used = LINE;
+    if (chunk && !chunk->next && chunk->size >= peak) {
+        ASAN_POISON_MEMORY_REGION(chunk->bytes, chunk->used);
+        chunk->used = 0;
     } else {
         arena_free(memory);
         if (peak && !add_chunk(memory, peak))
@@ -125,11 +131,10 @@ void arena_reset(arena *memory, size_t room) {
 void arena_free(arena *memory) {
     for (arena_chunk *chunk = memory->chunks, *next; chunk; chunk = next) {
         next = chunk->next;
-        ASAN_UNPOISON_MEMORY_REGION(chunk, chunk->size);
+        ASAN_UNPOISON_MEMORY_REGION(chunk->bytes, chunk->size);
         if (chunk->size >= HUGE_PAGE)
-            munmap(chunk, chunk->size);
-        else
-            free(chunk);
+            munmap(chunk->bytes, chunk->size);
+        free(chunk);
     }
     *memory = (arena){0};
 }

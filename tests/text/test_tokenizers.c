@@ -74,7 +74,5 @@ int main(void) {
         cmocka_unit_test(fingerprints_follow_what_decides_the_ids),
         cmocka_unit_test(huge_words_and_runs_of_marks_are_no_trouble),
     };
-    const int failures = cmocka_run_group_tests(tests, NULL, NULL);
-    arena_free(test_memory()); /* LeakSanitizer cannot follow an arena through its large, mapped chunks */
-    return failures;
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -128,7 +128,5 @@ int main(void) {
         cmocka_unit_test(long_tensors_arrive_whole),
         cmocka_unit_test(headers_are_checked),
     };
-    const int failures = cmocka_run_group_tests(tests, NULL, NULL);
-    arena_free(test_memory()); /* LeakSanitizer does not follow pointers through its mapped chunks */
-    return failures;
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }
