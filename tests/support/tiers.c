@@ -53,3 +53,19 @@ mmt_session *test_session(size_t threads) {
     assert_ok(mmt_session_create(&options, &session, &error));
     return session;
 }
+
+mmt_input test_input(const mmt_model *model, size_t ids) {
+    const mmt_info *info = mmt_model_info(model);
+    mmt_input input = {0};
+    if (info->channels) {
+        const float *values = test_random_floats(info->channels * info->image_height * info->image_width, 1);
+        input.image = mmt_image_floats(values, info->channels, info->image_height, info->image_width);
+    }
+    if (info->vocab_size && !(info->channels && info->one_modality)) {
+        int32_t *values = ARENA_NEW(test_memory(), int32_t, ids);
+        for (size_t i = 0; i < ids; i++)
+            values[i] = (int32_t)(2 + test_random() % (info->vocab_size - 2));
+        input.text = mmt_text_ids(values, size_min(ids, info->max_tokens));
+    }
+    return input;
+}

@@ -21,3 +21,11 @@ mmt_model *test_model(const char *path, const kernel_table *tier, const mmt_sett
 mmt_session *test_session(size_t threads);
 
 #define SETTINGS(...) ((const mmt_setting[]){__VA_ARGS__, {NULL, NULL}})
+
+/* Random ready pixels and up to `ids` ids, as far as the model reads them. */
+mmt_input test_input(const mmt_model *model, size_t ids);
+
+/* A random model that is quick to run, yet has enough rows and columns to be shared among threads. */
+#define SMALL_MODEL                                                                                          \
+    SETTINGS({"dim", "72"}, {"mlp_dim", "200"}, {"depth", "2"}, {"heads", "3"}, {"image_size", "40"},        \
+             {"patch_size", "4"})

@@ -41,8 +41,7 @@ linear_layer *bind_heads(loader *load, weight_stack *stack, size_t first, size_t
     return layers;
 }
 
-static void load_block(loader *load, encoder *net, size_t index, const encoder_names *names, float eps,
-                       unsigned qkv_flags) {
+static void load_block(loader *load, encoder *net, size_t index, const encoder_names *names, float eps) {
     encoder_block *block = &net->blocks[index];
     const size_t dim = net->dim;
     const char *outer = load->scope;
@@ -50,8 +49,8 @@ static void load_block(loader *load, encoder *net, size_t index, const encoder_n
 
     block->norm1 = bind_norm(load, names->norm1, dim, eps);
     block->norm2 = bind_norm(load, names->norm2, dim, eps);
-    weight_stack *qkv = names->qkv[1] ? bind_stack(load, names->qkv, 3, SHAPE(dim, dim), qkv_flags)
-                                      : bind_stack(load, names->qkv, 1, SHAPE(3 * dim, dim), qkv_flags);
+    weight_stack *qkv = names->qkv[1] ? bind_stack(load, names->qkv, 3, SHAPE(dim, dim), 0)
+                                      : bind_stack(load, names->qkv, 1, SHAPE(3 * dim, dim), 0);
     bind_slice(load, qkv, &block->qkv, 0, 3 * dim, 0);
     if (index + 1 == net->depth) {
         bind_slice(load, qkv, &net->last.query, 0, dim, 0);
@@ -92,14 +91,9 @@ void load_encoder(loader *load, mmt_model *model, encoder *net, const encoder_na
     const float eps =
         loader_setting(load, eps_id, names->eps) ? (float)setting_real(&load->settings, eps_id) : 0;
 
-    /* transformers' qkv_bias=False leaves out all three biases in every block. */
-    bool biased = !names->qkv[1];
-    for (size_t i = 0; i < 3 && !biased; i++)
-        biased = loader_find(load, NAME(load, "%s0.%sbias", names->blocks, names->qkv[i]));
-
     net->blocks = ARENA_NEW(load->memory, encoder_block, net->depth);
     for (size_t index = 0; index < net->depth && loader_have(load, net->blocks); index++)
-        load_block(load, net, index, names, eps, biased ? 0 : BIND_NO_BIAS);
+        load_block(load, net, index, names, eps);
     net->norm = bind_norm(load, names->norm, dim, eps);
     if (!model->info.depth) {
         model->info.depth = net->depth;

@@ -1,0 +1,144 @@
+/* Memory and threads: each request for one fails in turn, and repeated calls ask for none. */
+#include "host/resources.h"
+#include "support/tiers.h"
+
+#define MODELS DATA_DIR "/models/"
+#define PICTURE DATA_DIR "/golden/picture.png"
+
+enum { ROOM = 1 << 14, BATCH = 3 };
+
+typedef struct scenario {
+    const char *path; /* NULL for a random model */
+    const mmt_setting *settings;
+    mmt_input input;
+} scenario;
+
+typedef struct outcome {
+    float vectors[BATCH * 72], logits[16], states[ROOM], weights[ROOM];
+} outcome;
+
+static long failures_survived;
+
+/* A call either works or reports a lack of resources; then it must work on the very same handles. */
+#define SURVIVE(call)                                                                                        \
+    do {                                                                                                     \
+        const mmt_status first = (call);                                                                     \
+        if (first != MMT_OK) {                                                                               \
+            doomed = 0;                                                                                      \
+            check_status(first, first_failure(errors), MMT_ERROR_RESOURCES, "", __FILE__, __LINE__);         \
+            assert_int_equal(call, MMT_OK);                                                                  \
+        }                                                                                                    \
+    } while (0)
+
+static const mmt_error *first_failure(const mmt_error *errors) {
+    while (errors->status == MMT_OK)
+        errors++;
+    return errors;
+}
+
+static void play(const scenario *s, outcome *out) {
+    mmt_error errors[BATCH];
+    mmt_load_options options = test_options(NULL, s->settings);
+    options.threads = 2;
+    const mmt_input inputs[BATCH] = {s->input, s->input, s->input};
+    mmt_model *model = NULL;
+    mmt_session *session = NULL;
+    SURVIVE(s->path ? mmt_model_load(s->path, &options, &model, errors)
+                    : mmt_model_random(1, &options, &model, errors));
+    SURVIVE(
+        mmt_session_create(&(mmt_session_options){sizeof(mmt_session_options), 3, NULL}, &session, errors));
+    SURVIVE(mmt_predict(session, model, inputs, 1, out->logits, COUNT_OF(out->logits), errors));
+    SURVIVE(mmt_embed(session, model, inputs, BATCH, out->vectors, COUNT_OF(out->vectors), errors));
+    SURVIVE(mmt_token_states(session, model, inputs, out->states, ROOM, errors));
+    SURVIVE(mmt_attention_weights(session, model, inputs, -1, false, out->weights, ROOM, errors));
+    mmt_session_free(session);
+    mmt_model_free(model);
+}
+
+static void fail_each_request(scenario s) {
+    static outcome expected, actual;
+    memset(&expected, 0, sizeof expected);
+    play(&s, &expected);
+    const long before = held;
+    for (long turn = 1, asked = turn; turn <= asked; turn++, failures_survived++) {
+        memset(&actual, 0, sizeof actual);
+        const long start = requests;
+        doomed = start + turn;
+        play(&s, &actual);
+        doomed = 0;
+        asked = requests - start;
+        assert_int_equal(held, before);
+        assert_true(memcmp((char *)&expected, (char *)&actual, sizeof actual) == 0);
+    }
+}
+
+static void every_request_may_fail(void **state) {
+    (void)state;
+    const mmt_image png = mmt_image_file(PICTURE), jpeg = mmt_image_file(DATA_DIR "/image/progressive.jpg");
+    const mmt_text ids = mmt_text_token_file(test_write_text("ids.txt", "[3, 4, 5]")),
+                   words = mmt_text_string("a café?");
+    fail_each_request(
+        (scenario){DATA_DIR "/golden/fused.safetensors", SETTINGS({"labels", "a,b,c,d,e"}), {jpeg, ids}});
+    fail_each_request((scenario){NULL,
+                                 SETTINGS({"dim", "64"}, {"depth", "1"}, {"image_size", "64"},
+                                          {"vocab_size", "5000"}, {"head", "head"}),
+                                 {png, ids}});
+    fail_each_request(
+        (scenario){MODELS "training.pt", SETTINGS({"heads", "4"}, {"prefix", "ema"}), {.text = ids}});
+    fail_each_request((scenario){MODELS "vit", NULL, {.image = mmt_image_file(DATA_DIR "/image/plain.gif")}});
+    fail_each_request((scenario){MODELS "vilt-vqa", NULL, {png, words}});
+    fail_each_request((scenario){MODELS "clip", SETTINGS({"labels", "a cat,a dog"}), {.text = words}});
+    print_message("%ld requests failed in turn\n", failures_survived);
+}
+
+static void sizes_already_seen_allocate_nothing(void **state) {
+    (void)state;
+    EACH_TIER (tier) {
+        mmt_model *model = test_model(NULL, tier, SMALL_MODEL);
+        mmt_session *session = test_session(2);
+        const mmt_input inputs[] = {test_input(model, 32), test_input(model, 32), test_input(model, 32),
+                                    test_input(model, 0),  test_input(model, 31), test_input(model, 7)};
+        float out[BATCH * 72];
+        assert_int_equal(mmt_embed(session, model, inputs, BATCH, out, COUNT_OF(out), NULL), MMT_OK);
+        const long before = requests;
+        for (size_t count = 1; count <= BATCH; count++)
+            assert_int_equal(mmt_embed(session, model, inputs + BATCH, count, out, COUNT_OF(out), NULL),
+                             MMT_OK);
+        if (!tier->serial) /* OpenBLAS may */
+            assert_int_equal(requests, before);
+        mmt_session_free(session);
+        mmt_model_free(model);
+    }
+}
+
+static void many_calls_leave_memory_flat(void **state) {
+    (void)state;
+    mmt_model *model = test_model(
+        NULL, NULL,
+        SETTINGS({"dim", "8"}, {"mlp_dim", "8"}, {"depth", "1"}, {"image_size", "2"}, {"patch_size", "2"}));
+    mmt_session *session = test_session(2);
+    const byte_span file = test_read(DATA_DIR "/image/1x1.png");
+    const mmt_input inputs[] = {{mmt_image_bytes(file.data, file.size), mmt_text_token_bytes("1 2 3", 5)},
+                                {mmt_image_bytes(file.data, file.size - 9), mmt_text_token_bytes("1", 1)},
+                                test_input(model, 1),
+                                test_input(model, 0)};
+    long settled = 0;
+    for (size_t call = 0; call < 100000; call++) {
+        float out[8];
+        assert_int_equal(mmt_embed(session, model, &inputs[call % 4], 1, out, 8, NULL) == MMT_OK,
+                         call % 4 != 1);
+        settled = call == 8 ? held : settled;
+    }
+    assert_int_equal(held, settled);
+    mmt_session_free(session);
+    mmt_model_free(model);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_request_may_fail),
+        cmocka_unit_test(many_calls_leave_memory_flat),
+        cmocka_unit_test(sizes_already_seen_allocate_nothing),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
