@@ -23,7 +23,8 @@ from known import PICTURE
 
 ROOT = Path(__file__).resolve().parents[2]
 sys.path.append(str(ROOT / "tools/examples"))
-ROWS, FILES, BAD = 4000, 40, [7, 2500]
+ROWS, FILES, BAD = 16384, 16, [7, 2500]  # a file of results for each 1024 rows
+SIZES = {"heads": 2, "dim": 64, "depth": 2, "mlp_dim": 128}
 
 
 def write_pairs(folder):
@@ -34,15 +35,14 @@ def write_pairs(folder):
     ]
     rows[BAD[0]]["image"], rows[BAD[1]]["tokens"] = str(folder / "absent.png"), [1000]
     (folder / "pairs.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
-    (folder / "pairs").mkdir()
-    for part in range(FILES):
-        pq.write_table(pa.Table.from_pylist(rows[part::FILES]), folder / f"pairs/{part}.parquet")
+    pq.write_table(pa.Table.from_pylist(rows), folder / "pairs.parquet")
 
 
 def plain_run(folder):
     program = Path(os.environ["MMT_BUILD"]) / "bin/mmt-embed"
     batch = ["--batch", folder / "pairs.jsonl", "-o", folder / "plain.npy"]
-    assert subprocess.run([program, "--random", "1", "--heads", "4", *batch]).returncode == 3
+    sizes = [f"--{name.replace('_', '-')}={value}" for name, value in SIZES.items()]
+    assert subprocess.run([program, "--random", "1", *sizes, *batch]).returncode == 3
     return np.load(folder / "plain.npy")
 
 
@@ -51,7 +51,7 @@ def kill_a_worker_midway(job, output):
         written = len(list(output.glob("*.parquet")))
         if written >= FILES // 4:
             workers = [each for each in psutil.Process().children(recursive=True) if is_worker(each)]
-            assert len(workers) == 2 and written < FILES // 2, (workers, written)
+            assert len(workers) == 2 and written < FILES - 4, (workers, written)
             workers[0].kill()
             print(f"killed one of 2 workers after {written} files")
             return
@@ -73,9 +73,9 @@ def main(folder):
     write_pairs(folder)
     ray.cloudpickle.register_pickle_by_value(ray_embed)  # as when it is run as a script
     ray.init("local", num_cpus=4, include_dashboard=False, object_store_memory=2**28)
-    model, output = mmt.random(1, heads=4, threads=1), folder / "vectors"
+    model, output = mmt.random(1, threads=1, **SIZES), folder / "vectors"
     with ThreadPoolExecutor(1) as pool:
-        job = pool.submit(ray_embed.embed_table, model, str(folder / "pairs"), str(output), workers=2)
+        job = pool.submit(ray_embed.embed_table, model, str(folder / "pairs.parquet"), str(output), workers=2)
         kill_a_worker_midway(job, output)
         job.result()
     ray.shutdown()

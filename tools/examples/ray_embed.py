@@ -35,7 +35,8 @@ class Embedder:
 
 
 def embed_table(model: mmt.Model, table: str, output: str, workers: int) -> None:
-    pairs = ray.data.read_parquet(table)
+    # Ray cuts its blocks by bytes, so a table of paths would all go to one actor.
+    pairs = ray.data.read_parquet(table).repartition(target_num_rows_per_block=1024)
     pool = ray.data.ActorPoolStrategy(size=workers)
     vectors = pairs.map_batches(
         Embedder,
