@@ -203,5 +203,7 @@ int main(void) {
         cmocka_unit_test(refuses_features_that_do_not_fit),
         cmocka_unit_test(refuses_features_that_are_not_finite),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    const int failed = cmocka_run_group_tests(tests, NULL, NULL);
+    arena_free(test_memory()); /* LeakSanitizer does not follow pointers through its mapped chunks */
+    return failed;
 }
