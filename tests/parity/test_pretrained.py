@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 import torch
 import transformers as hf
-from conftest import BUILD, ROOT, f32_bound, lowest_cosine, relative_error, write_manifest
+from conftest import BUILD, PHOTOS, ROOT, f32_bound, lowest_cosine, relative_error, write_manifest
 from huggingface_hub import list_repo_files, snapshot_download
 from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError
 from make_models import Oracle
@@ -41,10 +41,9 @@ TEXTS = [
 ]
 LABELS = ["an astronaut", "a cat", "a cup of coffee", "a rocket", "a motorcycle", "the night sky"]
 
-# Anything that the kept results depend on gives them a new folder.
-SOURCES = [Path(__file__), Path(make_models.__file__), Path(__file__).with_name("conftest.py")]
-KEY = hashlib.sha256(b"".join(path.read_bytes() for path in SOURCES) + hf.__version__.encode())
-CACHE = BUILD / "parity" / KEY.hexdigest()[:12]
+# New inputs, or a change in the oracle, give the kept results a new folder.
+KEY = repr((TEXTS, LABELS, PHOTOS, hf.__version__, Path(make_models.__file__).read_text()))
+CACHE = BUILD / "parity" / hashlib.sha256(KEY.encode()).hexdigest()[:12]
 
 
 def download(name):

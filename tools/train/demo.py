@@ -141,7 +141,7 @@ def print_accuracy(model: FusedEncoder, wardrobe: Wardrobe) -> None:
     for name, shift in [("true", 0), ("shuffled", 1)]:
         random.seed(0)
         torch.manual_seed(0)
-        batches = (wardrobe.scenes(20) for _ in range(200))
+        batches = (wardrobe.scenes(10) for _ in range(200))
         score = evaluate(
             model, ((model.head(model(b.pixels, b.ids.roll(shift, 0))), b.answers) for b in batches)
         )
