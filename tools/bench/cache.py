@@ -16,6 +16,7 @@ sys.path += [str(ROOT / folder) for folder in ("tools/train", "tests/parity", "t
 
 # Each of these peers reports its use to its maker unless it is told not to.
 os.environ.update(OPENVINO_TELEMETRY_OPTOUT="1", NNCF_CI="1", ORT_DISABLE_TELEMETRY="1")
+os.environ.update(HF_HUB_DISABLE_PROGRESS_BARS="1")
 
 
 def once(folder: Path, fill: Callable[[Path], object]) -> Path:

@@ -19,16 +19,11 @@ from suite_programs import EMBED, PREDICT
 PICTURE_SIZES = [samples.USUAL, (2024, 1518)]
 MODEL_SIZES: dict[str, dict[str, Any]] = {"3.7M": {}, "39M": {"dim": 512, "depth": 12, "mlp_dim": 2048}}
 WEIGHT_FILES = {
-    "safetensors F32": "float32.safetensors",
-    "safetensors F16": "float16.safetensors",
-    "safetensors BF16": "bfloat16.safetensors",
-    "safetensors F64": "float64.safetensors",
-    "torch.save F32": "float32.pt",
-    "torch.save F16": "float16.pt",
-    "torch.save BF16": "bfloat16.pt",
-    "torch.save F64": "float64.pt",
-    "legacy torch.save F32": "float32.legacy",
+    f"{writer} {dtype}": f"{dtype}.{suffix}"
+    for writer, suffix in (("safetensors", "safetensors"), ("torch.save", "pt"))
+    for dtype in ("float32", "float16", "bfloat16", "float64")
 }
+COPIES = 10  # of a picture in the CLI's batch
 ROWS = [2000, 20000]
 
 
@@ -49,8 +44,8 @@ def cli(*arguments: object, items: int = 1) -> Contender:
 
 def picture_race(cache: Path, suffix: str, size: tuple[int, int]) -> Race:
     model = networks.seeded_model(cache, "tiny", "mmt", {"dim": 8, "depth": 1, "heads": 1, "mlp_dim": 8})
-    file, copies = samples.picture_file(cache, suffix, size), 10 if size == samples.USUAL else 2
-    rows = (json.dumps({"image": f"../{file.name}", "tokens": [2]}) + "\n") * copies
+    file = samples.picture_file(cache, suffix, size)
+    rows = (json.dumps({"image": f"../{file.name}", "tokens": [2]}) + "\n") * COPIES
     manifest = (
         once(file.parent / "batch", lambda part: (part / "copies.jsonl").write_text(rows)) / "copies.jsonl"
     )
@@ -58,7 +53,7 @@ def picture_race(cache: Path, suffix: str, size: tuple[int, int]) -> Race:
         Contender(
             "C", partial(engines.reporting_command, "prepare_ms", BUILD / "bin/mmt-bench-picture", file)
         ),
-        cli(EMBED, "-m", model, "--batch", manifest, items=copies),
+        cli(EMBED, "-m", model, "--batch", manifest, items=COPIES),
         Contender("Python", partial(engines.libmmt, model, {"images": [file], "tokens": [[2]]}, 1)),
         Contender("Pillow", partial(peers.pillow, file)),
     ]
@@ -84,7 +79,7 @@ def write_weights(sizes: dict[str, Any], folder: Path) -> None:
         if file.suffix == ".safetensors":
             save_file(cast, file)
         else:
-            torch.save(cast, file, _use_new_zipfile_serialization=file.suffix == ".pt")
+            torch.save(cast, file)
 
 
 def our_load(file: Path) -> Task:
@@ -144,7 +139,7 @@ def tokenizer_race(cache: Path, kind: str, words: int) -> Race:
 
 def tokenizers(cache: Path) -> Iterator[Race]:
     """Text to ids"""
-    for kind in ("basic_english", "wordpiece", "clip"):
+    for kind in ("basic_english", "wordpiece", "clip_bpe"):
         yield tokenizer_race(cache, kind, 0)
         yield from tenfold(tokenizer_race(cache, kind, 12), tokenizer_race(cache, kind, 120))
 

@@ -16,7 +16,7 @@ from race import Contender, Race
 
 TURN_SECONDS = 0.08
 SECONDS_A_ROUND = 0.4  # a contender that has used this much for each round asked for takes no more turns
-LONG_RUN_MS = 1000  # warming up changes a run of this length too little to repeat it
+LONG_RUN_SECONDS = 3  # a first run of this length needed no warming up, and counts
 
 
 class ContenderError(Exception):
@@ -73,8 +73,9 @@ class Entry:
     def warm_up(self, race: Race) -> None:
         start = time.perf_counter()
         milliseconds, result = self.worker.ask("warm up")
-        if (seconds := time.perf_counter() - start) > LONG_RUN_MS / 1e3:
-            self.times, self.spent = [milliseconds], seconds
+        self.spent = time.perf_counter() - start
+        if self.spent > LONG_RUN_SECONDS:
+            self.times.append(milliseconds)
         if race.expected is not None and result is not None:
             from conftest import relative_error
 
@@ -104,9 +105,9 @@ class Track:
     def run(self, race: Race) -> dict[str, dict[str, Any]]:
         """Each contender's `ms`, `error`, `mib` and `note`."""
         entries = [self.enter(contender, race) for contender in race.contenders]
-        for round_number in range(self.rounds):
+        for _ in range(self.rounds):
             for entry in entries:
-                if len(entry.times) <= round_number and entry.spent < self.rounds * SECONDS_A_ROUND:
+                if not entry.times or entry.spent < self.rounds * SECONDS_A_ROUND:
                     entry.take_turn()
         results = {}
         for contender, entry in zip(race.contenders, entries, strict=True):
