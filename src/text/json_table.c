@@ -1,5 +1,7 @@
 #include "text/json_table.h"
 
+#include "text/unicode.h"
+
 static void skip_space(json_cursor *json) {
     while (json->rest.size && is_blank(json->rest.data[0]))
         json->rest = span_from(json->rest, 1);
@@ -43,16 +45,50 @@ static size_t string_size(byte_span text, bool *escapes) {
     return 0;
 }
 
-static mmt_status unescape(json_cursor *json, size_t size, byte_span *text) {
-    json_t *string;
-    const mmt_status status = json_parse_strict((byte_span){json->rest.data, size},
-                                                JSON_DECODE_ANY | JSON_ALLOW_NUL, &string, json->error);
-    if (status != MMT_OK)
-        return status == MMT_ERROR_FORMAT ? fail_expecting(json, "a string with valid escapes") : status;
-    text->size = json_string_length(string);
-    text->data = (uint8_t *)arena_string(json->scratch, json_string_value(string), text->size);
-    json_decref(string);
-    return text->data ? MMT_OK : FAIL_MEMORY(json->error);
+/* Takes \uXXXX off the front of `text`; negative if that is not there. */
+static int32_t take_code_unit(byte_span *text) {
+    if (text->size < 6 || !span_starts_with(*text, "\\u"))
+        return -1;
+    int32_t unit = 0;
+    for (size_t i = 2; i < 6; i++) {
+        const uint8_t c = lower_ascii(text->data[i]);
+        if (!is_digit(c) && (c < 'a' || c > 'f'))
+            return -1;
+        unit = unit * 16 + (is_digit(c) ? c - '0' : c - 'a' + 10);
+    }
+    *text = span_from(*text, 6);
+    return unit;
+}
+
+/* `text` starts with a backslash and a byte that is not NUL. Negative if the escape is not valid. */
+static int32_t take_escape(byte_span *text) {
+    static const char LETTERS[] = "\"\\/bfnrt", MEANINGS[] = "\"\\/\b\f\n\r\t";
+    const char *letter = text->data[1] == 'u' ? NULL : strchr(LETTERS, text->data[1]);
+    if (letter) {
+        *text = span_from(*text, 2);
+        return MEANINGS[letter - LETTERS];
+    }
+    const int32_t high = take_code_unit(text);
+    if (high < 0xD800 || high > 0xDFFF)
+        return high;
+    const int32_t low = take_code_unit(text);
+    if (high >= 0xDC00 || low < 0xDC00 || low > 0xDFFF)
+        return -1;
+    return 0x10000 + (high - 0xD800) * 0x400 + (low - 0xDC00);
+}
+
+static mmt_status unescape(json_cursor *json, byte_span *text) {
+    uint8_t *start = arena_alloc(json->scratch, text->size, 1), *end = start;
+    if (!start)
+        return FAIL_MEMORY(json->error);
+    while (text->size) {
+        const int32_t code = text->data[0] == '\\' ? take_escape(text) : utf8_take(text);
+        if (code < 0)
+            return fail_expecting(json, "a string with valid escapes");
+        end += utf8proc_encode_char(code, end);
+    }
+    *text = span_between(start, end);
+    return MMT_OK;
 }
 
 mmt_status json_take_string(json_cursor *json, byte_span *text) {
@@ -62,7 +98,7 @@ mmt_status json_take_string(json_cursor *json, byte_span *text) {
         return fail_expecting(json, "a token in double quotes");
     *text = (byte_span){json->rest.data + 1, size - 2};
     if (escapes)
-        TRY(unescape(json, size, text));
+        TRY(unescape(json, text));
     json->rest = span_from(json->rest, size);
     return MMT_OK;
 }

@@ -1,6 +1,6 @@
 /* A cursor over the long, flat tables in a tokenizer's JSON. Building jansson's tree for tens of thousands of
  * entries would take longer than the rest of a small model's start, so jansson gets only what lies round
- * them, and the strings that have escapes. */
+ * them. */
 #pragma once
 
 #include "base/json.h"

@@ -25,11 +25,14 @@ bool is_ascii(byte_span text);
 /* The bytes before the first that is not UTF-8. Every function below takes valid text only. */
 size_t utf8_valid_length(byte_span text);
 
-/* Takes a character off the front of `text`, which is not empty. */
+/* Takes a character off the front of `text`, which is not empty. Unlike utf8proc, it checks nothing again. */
 static inline int32_t utf8_take(byte_span *text) {
     int32_t code = text->data[0];
-    const size_t length =
-        code < 0x80 ? 1 : (size_t)utf8proc_iterate(text->data, (utf8proc_ssize_t)text->size, &code);
+    const size_t length = code < 0x80 ? 1 : code < 0xE0 ? 2 : code < 0xF0 ? 3 : 4;
+    if (length > 1)
+        code &= 0x7F >> length;
+    for (size_t i = 1; i < length; i++)
+        code = code << 6 | (text->data[i] & 0x3F);
     *text = span_from(*text, length);
     return code;
 }

@@ -50,6 +50,8 @@ static void a_vocabulary_alone_only_names_ids(void **state) {
     assert_null(tokenizer_token(words, 4));
     assert_null(tokenizer_token(words, -1));
     assert_null(tokenizer_token(NULL, 0));
+    words = recipe_for(vocabulary_of("[\"\\uD83D\\udc08\\\\\\/\\t\xC3\xA9\"]", -1)).tokenizer;
+    assert_string_equal(tokenizer_token(words, 0), "\xF0\x9F\x90\x88\\/\t\xC3\xA9");
 }
 
 static void the_given_vocabulary_wins_and_must_exist(void **state) {
@@ -86,6 +88,8 @@ static void bad_vocabularies_are_refused(void **state) {
         {.new_text = "{\"a\": 0} x", MMT_ERROR_FORMAT, "after the end"},
         {.new_text = "{\"a\": 0, \"b\": 0}", MMT_ERROR_FORMAT, "\"a\" and \"b\" both have the id 0"},
         {.new_text = "[\"\\q\"]", MMT_ERROR_FORMAT, "valid escapes"},
+        {.new_text = "[\"\\u00g0\"]", MMT_ERROR_FORMAT, "valid escapes"},
+        {.new_text = "[\"\\ud83d\\u0041\"]", MMT_ERROR_FORMAT, "valid escapes"},
         {.new_text = "{\"0\": \"a\"}", MMT_ERROR_FORMAT, "neither a table from token to id"},
         {.new_text = "{\"model\": {\"vocab\": {\"a\": 0", MMT_ERROR_FORMAT, "bad JSON"},
         {.new_text = "version https://git-lfs.github.com/spec/v1\n", MMT_ERROR_FORMAT, "git lfs pull"},
