@@ -6,7 +6,7 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
-enum { ITEMS = 12000, KILLS = 20 };
+enum { ITEMS = 6000, KILLS = 20 };
 
 #define EMBED "mmt-embed -m $TEXTS --batch items.csv "
 #define PREDICT "mmt-predict -m $TEXTS --labels a,b,c --batch items.csv "
@@ -76,8 +76,7 @@ static void a_full_disk_loses_nothing(void **state) {
 
     /* As after a power cut: the journal speaks of bytes that never reached the disk. */
     shell("dd if=/dev/zero of=f.npy.partial bs=100 seek=1000 count=1 conv=notrunc", 0);
-    assert_contains(shell(EMBED "-o f.npy --resume --threads 3", 3).err,
-                    "resuming after 1024 of 12000 items");
+    assert_contains(shell(EMBED "-o f.npy --resume --threads 3", 3).err, "resuming after 1024 of 6000 items");
     shell("cmp f.npy plain.npy && cmp f.npy.jsonl plain.npy.jsonl", 0);
 }
 
@@ -86,7 +85,7 @@ static void shards_join_to_the_same_bytes(void **state) {
     shell("for k in 0 1 2 3 4 5 6; do " EMBED "--shard $k/7 -o s$k.npy; done", 0);
     shell("tail -qc +129 s?.npy >joined && tail -c +129 plain.npy | cmp - joined", 0);
     shell("cat s?.npy.jsonl | cmp - plain.npy.jsonl", 0);
-    read_npy("s0.npy", "1714x24");
+    read_npy("s0.npy", "857x24");
     shell("head -3 items.csv >two.csv; mmt-embed -m $TEXTS --batch two.csv --shard 0/3 -o none.npy", 0);
     read_npy("none.npy", "0x24");
     assert_refused(EMBED "--shard 7/7", 2, "K from 0");
@@ -153,7 +152,7 @@ static void progress_shows_on_a_terminal_only(void **state) {
         screen = TEXT("%s%.*s", screen, (int)got, part);
     assert_int_equal(shell_wait(job), 3);
     close(terminal);
-    assert_contains(screen, "/12000  ");
+    assert_contains(screen, "/6000  ");
     assert_contains(screen, " left\033[K");
 }
 

@@ -147,6 +147,8 @@ static void output_never_harms_another_file(void **state) {
     assert_refused(EMBED ">/dev/full", 1, "No space left");
     assert_refused("mmt-embed --help >/dev/full", 1, "No space left");
 
+    assert_contains(shell("cp v.txt log; " EMBED "-o /dev/fd/1 >>log; cat log", 0).out, "earlier\n-1.66");
+
     shell("chmod 600 v.txt; ln -s v.txt link.txt; " EMBED "-o link.txt; test -L link.txt", 0);
     assert_string_equal(text_of("v.txt"), shell(EMBED, 0).out);
     assert_string_equal(shell("stat -c %a v.txt", 0).out, "600\n");

@@ -19,8 +19,9 @@ static float blend(float from, float to, float part) {
 static colour heat_colour(float heat) {
     static const float stops[][3] = {
         {10, 10, 50}, {100, 20, 120}, {200, 50, 70}, {250, 150, 20}, {255, 245, 130}};
-    const float place = clamp(heat, 0, 1) * (COUNT_OF(stops) - 1);
-    const size_t below = size_min((size_t)place, COUNT_OF(stops) - 2);
+    const size_t last = COUNT_OF(stops) - 1;
+    const float place = clamp(heat, 0, 1) * (float)last;
+    const size_t below = size_min((size_t)place, last - 1);
     colour paint;
     for (size_t c = 0; c < 3; c++)
         paint.rgb[c] = (uint8_t)blend(stops[below][c], stops[below + 1][c], place - (float)below);

@@ -17,7 +17,9 @@ static bool same_file(const struct stat *a, const struct stat *b) {
 
 /* /dev/stdout leads to a regular file when the shell has redirected it, perhaps to append. */
 static bool is_standard_output(const char *path) {
-    return !path || strcmp(path, "/dev/stdout") == 0;
+    struct stat named, standard;
+    return !path ||
+           (stat(path, &named) == 0 && fstat(STDOUT_FILENO, &standard) == 0 && same_file(&named, &standard));
 }
 
 bool output_is_direct(const char *path) {
