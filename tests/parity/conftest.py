@@ -79,7 +79,7 @@ class Cli:
 
     def embed(self, *arguments):
         """[items, dim]"""
-        lines = self.run("mmt-embed", *arguments).splitlines()
+        lines = self.run("mmt-embed", "--format", "text", *arguments).splitlines()
         return np.array([line.split() for line in lines], dtype=np.float32)
 
     def predict(self, *arguments):

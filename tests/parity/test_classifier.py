@@ -10,12 +10,12 @@ import pytest
 import torch
 from conftest import f32_bound, read_vocabulary, relative_error, train
 from make_models import randomise
-from models import TextClassifier
 from safetensors.torch import load_file, save_file
 from sklearn import metrics
 from table import InputError, read_rows
 from train import distinct_labels
 
+from models import TextClassifier
 from text import PAD_ID, encode
 
 TOPICS = {

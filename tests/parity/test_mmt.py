@@ -21,13 +21,13 @@ from conftest import (
     write_manifest,
 )
 from make_models import randomise
-from models import FusedEncoder
 from onnxruntime.quantization import quantize_dynamic
 from PIL import Image
 from safetensors.torch import load_file, save_file
 from torchvision import transforms
 from torchvision.transforms.functional import to_tensor
 
+from models import FusedEncoder
 from text import encode
 
 DEMO = ROOT / "tools/demo"
@@ -82,13 +82,22 @@ def demo(photos, tmp_path_factory):
 def onnx_int8_vectors(demo, tmp_path_factory):
     """What ONNX Runtime's dynamic int8 gives for the demo's pairs."""
     folder, (_, pairs, _, _) = tmp_path_factory.mktemp("onnx"), demo
-    example = pairs[0][0][None], torch.tensor([pairs[0][1]])
-    options = {"input_names": ["pixels", "ids"], "dynamic_axes": {"ids": {1: "tokens"}}, "dynamo": False}
-    torch.onnx.export(load_demo(), example, folder / "f32.onnx", **options)
-    quantize_dynamic(folder / "f32.onnx", folder / "i8.onnx", op_types_to_quantize=["MatMul"])
-    session = onnxruntime.InferenceSession(folder / "i8.onnx")
-    feeds = [{"pixels": pixels[None].numpy(), "ids": np.array([ids], np.int64)} for pixels, ids in pairs]
-    return np.concatenate([session.run(None, feed)[0] for feed in feeds])
+    sessions, vectors = {}, []
+    for pixels, ids in pairs:
+        inputs = pixels[None], torch.tensor([ids], dtype=torch.long)
+        if len(ids) not in sessions:  # an export fixes the length
+            torch.onnx.export(
+                load_demo(), inputs, folder / "f32.onnx", input_names=["pixels", "ids"], dynamo=False
+            )
+            quantize_dynamic(folder / "f32.onnx", folder / "i8.onnx", op_types_to_quantize=["MatMul"])
+            sessions[len(ids)] = onnxruntime.InferenceSession(folder / "i8.onnx")
+        vectors += sessions[len(ids)].run(None, {"pixels": inputs[0].numpy(), "ids": inputs[1].numpy()})
+    return np.concatenate(vectors)
+
+
+def require(backend, precision):
+    if backend in ("blas", "generic") and precision != "f32":
+        pytest.skip(f"{backend} has only f32")
 
 
 def test_demo_sample_is_pytorchs():
@@ -99,8 +108,7 @@ def test_demo_sample_is_pytorchs():
 
 @pytest.mark.parametrize("precision", ["f32", "i16"])
 def test_demo(cli, demo, backend, precision, report):
-    if backend == "blas" and precision != "f32":
-        pytest.skip("SGEMM is float32")
+    require(backend, precision)
     manifest, _, expected, bound = demo
     actual = cli.embed("-m", DEMO, "--batch", manifest, "--backend", backend, "--precision", precision)
     report(f"worst error {relative_error(actual, expected):.1e}")
@@ -108,8 +116,7 @@ def test_demo(cli, demo, backend, precision, report):
 
 
 def test_demo_i8(cli, demo, onnx_int8_vectors, backend, report):
-    if backend == "blas":
-        pytest.skip("SGEMM is float32")
+    require(backend, "i8")
     manifest, _, expected, _ = demo
     actual = cli.embed("-m", DEMO, "--batch", manifest, "--backend", backend, "--precision", "i8")
     ours, theirs = lowest_cosine(actual, expected), lowest_cosine(onnx_int8_vectors, expected)

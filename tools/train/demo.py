@@ -11,11 +11,11 @@ import torch
 from folder import save_folder
 from garments import CELL, LABELS, PLACES, SIDE, VOCABULARY, Scenes, Wardrobe
 from loop import Schedule, Score, evaluate, fit
-from models import Block, FusedEncoder
 from PIL import Image
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, linear
 
+from models import Block, FusedEncoder
 from text import encode
 
 PATCH = 16
