@@ -56,9 +56,13 @@ def ort_session(file: Path, threads: int) -> Any:  # noqa: ANN401
     return onnxruntime.InferenceSession(file, options, providers=["CPUExecutionProvider"])
 
 
-def ort(network: Network, threads: int, precision: str) -> Task:
-    session, inputs = ort_session(network.folder / f"{precision}.onnx", threads), read_inputs(network)
-    return Task(lambda: session.run(None, inputs)[0])
+def ort(network: Network, graph: Network, threads: int, precision: str) -> Task:
+    """The inputs of `network` go through the export of `graph`, whose batch may be a part of theirs."""
+    session, inputs = ort_session(graph.folder / f"{precision}.onnx", threads), read_inputs(network)
+    starts = range(0, network.batch, graph.batch)
+    parts = [{name: x[start : start + graph.batch] for name, x in inputs.items()} for start in starts]
+    session.run(None, parts[0])  # it lays its memory out anew on the second run, which must not be timed
+    return Task(lambda: [session.run(None, part)[0] for part in parts], np.concatenate)
 
 
 def openvino(network: Network, threads: int, precision: str) -> Task:

@@ -36,9 +36,12 @@ def markdown(rows: list[list[str]]) -> str:
     return "\n".join("| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in rows)
 
 
+def best_peer(race: Result, goal: dict[str, Any]) -> str:
+    return str(min(goal["peers"], key=lambda name: race["rows"][name][goal["measure"]], default="the bound"))
+
+
 def goal_cells(race: Result, goal: dict[str, Any]) -> list[str]:
-    rows, measure = race["rows"], goal["measure"]
-    peer = min(goal["peers"], key=lambda name: rows[name][measure], default="the bound")
+    rows, measure, peer = race["rows"], goal["measure"], best_peer(race, goal)
     ours, theirs = rows[goal["ours"]], rows.get(peer, {measure: goal["bound"], "note": ""})
     ratio = theirs[measure] / ours[measure]
     verdict = f"{ratio:.2f}×" if ratio >= goal["target"] else f"**{ratio:.2f}× missed**"
@@ -65,10 +68,10 @@ def goal_table(races: dict[str, Result]) -> str:
 
 
 def others_table(races: dict[str, Result]) -> str:
-    """The contenders that are in no goal."""
+    """The contenders that the goal table does not show."""
     rows = [["Work", "Also timed", ""]]
     for title, race in races.items():
-        named = {name for goal in race["goals"] for name in (goal["ours"], *goal["peers"])}
+        named = {name for goal in race["goals"] for name in (goal["ours"], best_peer(race, goal))}
         others = [(name, row) for name, row in race["rows"].items() if name not in named]
         rows += [
             ["" if index else title, label(name, row), cell(row)] for index, (name, row) in enumerate(others)

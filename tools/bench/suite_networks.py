@@ -24,9 +24,19 @@ def ours(network: Network, precision: str, threads: int = 1, backend: str = "aut
     return Contender(name, setup, threads, network.batch)
 
 
-def against_peers(title: str, network: Network, targets: Sequence[float], threads: int = 1) -> Race:
-    """Each precision against ORT at its target, and ahead of OpenVINO."""
-    setups = {f"ORT {kind}": partial(engines.ort, network, threads, kind) for kind in ("f32", "int8")}
+def against_peers(
+    title: str, network: Network, targets: Sequence[float], threads: int = 1, single: Network | None = None
+) -> Race:
+    """Each precision against ORT at its target, and ahead of OpenVINO.
+
+    `single` is the same model at batch 1: ORT may be quicker on a batch if it takes one pair at a time.
+    """
+    graphs = {"": network} | ({", pair by pair": single} if single else {})
+    setups = {
+        f"ORT {kind}{way}": partial(engines.ort, network, graph, threads, kind)
+        for kind in ("f32", "int8")
+        for way, graph in graphs.items()
+    }
     for kind in ("f32", "default", "int8"):
         setups[f"OpenVINO {kind}"] = partial(engines.openvino, network, threads, kind)
     if network.batch == 1:
@@ -37,7 +47,7 @@ def against_peers(title: str, network: Network, targets: Sequence[float], thread
         goal
         for (precision, ort, openvino), target in zip(CLASSES, targets, strict=True)
         for goal in (
-            Goal(f"libmmt {precision}", [f"ORT {ort}"], target),
+            Goal(f"libmmt {precision}", [f"ORT {ort}{way}" for way in graphs], target),
             Goal(f"libmmt {precision}", [f"OpenVINO {openvino}"]),
         )
     ]
@@ -47,9 +57,10 @@ def against_peers(title: str, network: Network, targets: Sequence[float], thread
 def default(cache: Path) -> Iterator[Race]:
     """The default model, for each pair"""
     for batch in (1, 16):
+        network, single = networks.demo(cache, batch), networks.demo(cache) if batch > 1 else None
         for threads, words in ((1, "1 thread"), (2, "2 threads")):
             title = f"Default model, batch {batch}, {words}"
-            yield against_peers(title, networks.demo(cache, batch), (2.0, 2.7, 2.0), threads)
+            yield against_peers(title, network, (2.0, 2.7, 2.0), threads, single)
 
 
 def large(cache: Path) -> Iterator[Race]:
