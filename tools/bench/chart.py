@@ -47,10 +47,11 @@ def draw_panel(axes: Axes, race: Result) -> None:
 def draw(file: Path, suites: dict[str, Suite]) -> None:
     races = suites["default"]["races"][:2] + suites["large"]["races"]
     with matplotlib.rc_context({"svg.hashsalt": "mmt", "font.size": 9.5, "text.color": INK}):
-        page = Figure((10, 6.4), layout="constrained")
+        page = Figure((10, 6.8), layout="constrained")
         page.suptitle(
-            "Milliseconds for a picture and a text (shorter is better), and the error against float64"
+            "Milliseconds for a picture and a text (shorter is better), and the error against float64\n"
         )
-        for axes, race in zip(page.subplots(2, 2).flat, races, strict=True):
+        panels = page.subplots(2, 2, gridspec_kw={"wspace": 0.08, "hspace": 0.08})
+        for axes, race in zip(panels.flat, races, strict=True):
             draw_panel(axes, race)
         page.savefig(file, metadata={"Date": None})
