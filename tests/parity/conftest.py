@@ -50,6 +50,22 @@ def f32_bound(pytorch_float32, expected):
     return max(1e-5, 3 * relative_error(pytorch_float32, expected))
 
 
+def onnx_int8(model, example, folder):
+    """The model in ONNX Runtime's dynamic int8, as a function of tensors shaped like the example's."""
+    import onnxruntime.quantization
+    import torch
+
+    torch.onnx.export(model, example, folder / "f32.onnx", dynamo=False)
+    onnxruntime.quantization.quantize_dynamic(
+        folder / "f32.onnx", folder / "i8.onnx", op_types_to_quantize=["MatMul"]
+    )
+    session = onnxruntime.InferenceSession(folder / "i8.onnx")
+    names = [port.name for port in session.get_inputs()]
+    return lambda *inputs: session.run(
+        None, {name: x.numpy() for name, x in zip(names, inputs, strict=True)}
+    )[0]
+
+
 def write_manifest(path, rows):
     path.write_text("".join(json.dumps(row, default=str) + "\n" for row in rows))
     return path

@@ -7,7 +7,6 @@ import subprocess
 import sys
 
 import numpy as np
-import onnxruntime
 import pytest
 import torch
 from conftest import (
@@ -15,13 +14,13 @@ from conftest import (
     ROOT,
     f32_bound,
     lowest_cosine,
+    onnx_int8,
     read_vocabulary,
     relative_error,
     train,
     write_manifest,
 )
 from make_models import randomise
-from onnxruntime.quantization import quantize_dynamic
 from PIL import Image
 from safetensors.torch import load_file, save_file
 from torchvision import transforms
@@ -82,16 +81,12 @@ def demo(photos, tmp_path_factory):
 def onnx_int8_vectors(demo, tmp_path_factory):
     """What ONNX Runtime's dynamic int8 gives for the demo's pairs."""
     folder, (_, pairs, _, _) = tmp_path_factory.mktemp("onnx"), demo
-    sessions, vectors = {}, []
+    by_length, vectors = {}, []
     for pixels, ids in pairs:
         inputs = pixels[None], torch.tensor([ids], dtype=torch.long)
-        if len(ids) not in sessions:  # an export fixes the length
-            torch.onnx.export(
-                load_demo(), inputs, folder / "f32.onnx", input_names=["pixels", "ids"], dynamo=False
-            )
-            quantize_dynamic(folder / "f32.onnx", folder / "i8.onnx", op_types_to_quantize=["MatMul"])
-            sessions[len(ids)] = onnxruntime.InferenceSession(folder / "i8.onnx")
-        vectors += sessions[len(ids)].run(None, {"pixels": inputs[0].numpy(), "ids": inputs[1].numpy()})
+        if len(ids) not in by_length:
+            by_length[len(ids)] = onnx_int8(load_demo(), inputs, folder)
+        vectors.append(by_length[len(ids)](*inputs))
     return np.concatenate(vectors)
 
 

@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 import torch
 import transformers as hf
-from conftest import BUILD, PHOTOS, ROOT, f32_bound, lowest_cosine, relative_error, write_manifest
+from conftest import BUILD, PHOTOS, ROOT, f32_bound, lowest_cosine, onnx_int8, relative_error, write_manifest
 from huggingface_hub import list_repo_files, snapshot_download
 from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError
 from make_models import Oracle
@@ -92,6 +92,8 @@ def transformers_results(folder, rows, zero_shot, dtype):
 
 @dataclass
 class Job:
+    name: str
+    folder: Path
     source: str
     arguments: tuple
     predict_options: tuple
@@ -117,7 +119,9 @@ def job(request, photos, tmp_path_factory):
         kept.write_text(json.dumps(results))
     manifest = write_manifest(tmp_path_factory.mktemp(name) / "inputs.jsonl", rows)
     options = ("--labels", ",".join(LABELS)) if zero_shot else ()
-    return Job(source, ("-m", folder, "--batch", manifest), options, *json.loads(kept.read_text()))
+    return Job(
+        name, folder, source, ("-m", folder, "--batch", manifest), options, *json.loads(kept.read_text())
+    )
 
 
 @pytest.mark.parametrize("precision", ["f32", "i16", "i8"])
@@ -130,6 +134,19 @@ def test_vectors(cli, job, precision, report):
         assert cosine >= 0.995
     else:
         assert error <= (f32_bound(job.float32["vector"], expected) if precision == "f32" else 5e-3)
+
+
+def test_i8_against_onnx_runtime(cli, job, photos, tmp_path, report):
+    if job.name != "vit":
+        pytest.skip("ViT stands for the shared encoder")
+    oracle = Oracle(job.folder, torch.float32)
+    pixels = [oracle.inputs(photo)["pixel_values"] for photo in photos]
+    peer = onnx_int8(oracle.model.base_model, (pixels[0],), tmp_path)
+    expected = np.array(job.float64["vector"])
+    theirs = lowest_cosine(np.array([peer(one)[0, 0] for one in pixels]), expected)
+    ours = lowest_cosine(cli.embed(*job.arguments, "--precision", "i8"), expected)
+    report(f"lowest cosine {ours:.5f}; ONNX Runtime's dynamic int8 {theirs:.5f}")
+    assert ours >= theirs
 
 
 @pytest.mark.parametrize("precision", ["f32", "i16"])
