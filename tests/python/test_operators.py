@@ -1,7 +1,9 @@
+import json
+
 import mmt
 import numpy as np
 import pytest
-from known import assert_close
+from known import DATA, assert_close
 
 RANDOM = np.random.default_rng(0)
 Q, K, V = (RANDOM.standard_normal(shape) for shape in [(2, 7, 5), (2, 9, 5), (2, 9, 3)])
@@ -26,3 +28,23 @@ def test_attention():
 def test_attention_refuses_other_shapes(arguments):
     with pytest.raises(ValueError, match="must be"):
         mmt.attention(*arguments)
+
+
+def test_nonlocal_blocks():
+    path = DATA / "operators/nonlocal.safetensors"
+    content = path.read_bytes()
+    start = 8 + int.from_bytes(content[:8], "little")
+    header = json.loads(content[8:start])
+
+    def tensor(name):
+        entry = header[name]
+        values = content[start:][slice(*entry["data_offsets"])]
+        return np.frombuffer(values, {"F32": "<f4", "F64": "<f8"}[entry["dtype"]]).reshape(entry["shape"])
+
+    cases = json.loads(header["__metadata__"]["cases"])
+    assert cases
+    for name, settings in cases.items():
+        block, features = mmt.load_nonlocal(path, prefix=name, **settings), tensor(f"{name}.features")
+        assert_close(block(np.asfortranarray(features)), features + tensor(f"{name}.change"))
+        with pytest.raises(mmt.Error):
+            block(features[:-1])

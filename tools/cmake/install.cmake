@@ -6,15 +6,11 @@ install(TARGETS mmt_shared mmt_static EXPORT mmt INCLUDES DESTINATION ${CMAKE_IN
 install(DIRECTORY include/mmt TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC RENAME copyright)
 install(DIRECTORY docs/ TYPE DOC)
-install(DIRECTORY tools/demo DESTINATION ${CMAKE_INSTALL_DATADIR}/mmt OPTIONAL)
+install(DIRECTORY tools/demo DESTINATION ${CMAKE_INSTALL_DATADIR}/mmt)
 
 if(MMT_BUILD_TOOLS)
-  foreach(program mmt-embed mmt-predict mmt-inspect mmt-bench)
-    if(TARGET ${program})
-      install(TARGETS ${program})
-    endif()
-  endforeach()
-  install(DIRECTORY tools/cli/man/ DESTINATION ${CMAKE_INSTALL_MANDIR}/man1 OPTIONAL)
+  install(TARGETS mmt-embed mmt-predict mmt-inspect mmt-bench)
+  install(DIRECTORY tools/cli/man/ DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 endif()
 
 # find_package(mmt)

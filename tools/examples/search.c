@@ -2,7 +2,6 @@
  *
  *     example-search clip-vit-base-patch32 photos "a dog in the snow"
  */
-#define _POSIX_C_SOURCE 200809L
 #include <mmt/mmt.h>
 
 #include <dirent.h>

@@ -153,8 +153,6 @@ _PROTOTYPES: dict[str, list[Any]] = {  # the result, then the arguments
 
 library = ctypes.CDLL(os.path.join(os.path.dirname(__file__), "libmmt.so"))
 for _name, (_result, *_arguments) in _PROTOTYPES.items():
-    if not hasattr(library, _name):
-        continue
     _function = getattr(library, _name)
     _function.restype, _function.argtypes = _result, _arguments
 
