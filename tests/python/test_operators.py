@@ -39,7 +39,7 @@ def test_nonlocal_blocks():
     def tensor(name):
         entry = header[name]
         values = content[start:][slice(*entry["data_offsets"])]
-        return np.frombuffer(values, {"F32": "<f4", "F64": "<f8"}[entry["dtype"]]).reshape(entry["shape"])
+        return np.frombuffer(values, {"F16": "<f2", "F32": "<f4"}[entry["dtype"]]).reshape(entry["shape"])
 
     cases = json.loads(header["__metadata__"]["cases"])
     assert cases
