@@ -2,6 +2,7 @@
 
 #include "base/number.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 /* A value that changes the ids, and what it may be. "null" also stands for a value that is absent. */
@@ -63,9 +64,10 @@ static const rule CONFIG_RULES[] = {
 
 json_t *json_at(json_t *root, const char *path) {
     while (root && *path) {
+        char key[64]; /* json_object_getn needs jansson 2.14 */
         const size_t length = strcspn(path, ".");
-        root = is_digit(*path) ? json_array_get(root, strtoul(path, NULL, 10))
-                               : json_object_getn(root, path, length);
+        snprintf(key, sizeof key, "%.*s", (int)length, path);
+        root = is_digit(*key) ? json_array_get(root, strtoul(key, NULL, 10)) : json_object_get(root, key);
         path += length + (path[length] == '.');
     }
     return json_is_null(root) ? NULL : root;
