@@ -1,6 +1,6 @@
 #include "base/json.h"
 
-#include "base/span.h"
+#include "base/utf8.h"
 
 #include <errno.h>
 
@@ -108,8 +108,7 @@ mmt_status json_parse_strict(byte_span text, size_t flags, json_t **root, mmt_er
 static mmt_status parse(byte_span text, arena *scratch, json_t **root, mmt_error *error) {
     if (text.size >= 4 && memchr(text.data, 0, 4))
         return FAIL(error, MMT_ERROR_FORMAT, "UTF-16 or binary data, where JSON must be saved as UTF-8");
-    if (span_starts_with(text, "\xEF\xBB\xBF"))
-        text = span_from(text, 3);
+    text = without_bom(text);
     if (span_contains(text, "NaN") || span_contains(text, "Infinity")) {
         uint8_t *copy = ARENA_NEW(scratch, uint8_t, size_add(text.size, text.size / 3));
         if (!copy)

@@ -23,7 +23,7 @@ static bool take_string(byte_span *text, byte_span *string) {
     const uint8_t *end = memchr(text->data, text->data[-1], text->size);
     if (!end)
         return false;
-    *string = (byte_span){text->data, (size_t)(end - text->data)};
+    *string = span_between(text->data, end);
     *text = span_from(*text, string->size + 1);
     return true;
 }

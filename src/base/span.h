@@ -12,6 +12,18 @@ static inline byte_span span_from(byte_span bytes, size_t at) {
     return (byte_span){bytes.data + at, bytes.size - at};
 }
 
+static inline byte_span span_between(const uint8_t *start, const uint8_t *end) {
+    return (byte_span){start, (size_t)(end - start)};
+}
+
+/* Moves `rest` on by `size` bytes and returns them; NULL if there are fewer. */
+static inline const uint8_t *take_bytes(byte_span *rest, size_t size) {
+    if (size > rest->size)
+        return NULL;
+    *rest = span_from(*rest, size);
+    return rest->data - size;
+}
+
 static inline bool span_starts_with(byte_span bytes, const char *text) {
     const size_t length = strlen(text);
     return bytes.size >= length && (!length || memcmp(bytes.data, text, length) == 0);

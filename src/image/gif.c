@@ -44,7 +44,7 @@ static bool take_frame(byte_span *rest, gif_frame *frame) {
     const uint8_t *code_size = take_bytes(rest, 1);
     if (!code_size || !skip_sub_blocks(rest))
         return false;
-    frame->codes = (byte_span){code_size, (size_t)(rest->data - code_size)};
+    frame->codes = span_between(code_size, rest->data);
     return true;
 }
 
@@ -88,7 +88,7 @@ static mmt_status rebuild(const gif_frame *frame, arena *scratch, byte_span *pla
     end = put_bytes(put_bytes(end, BYTES(",\0\0\0\0")), size);
     *end++ = frame->descriptor[8] & INTERLACED;
     end = put_bytes(end, frame->codes);
-    *plain = (byte_span){start, (size_t)(end - start)};
+    *plain = span_between(start, end);
     return MMT_OK;
 }
 

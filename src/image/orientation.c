@@ -4,6 +4,10 @@
 
 enum { TIFF_HEADER = 8, TIFF_ENTRY = 12, TIFF_SHORT = 3, TIFF_LONG = 4, ORIENTATION_TAG = 0x0112 };
 
+static uint32_t read_integer(const uint8_t *bytes, size_t size, bool big_endian) {
+    return big_endian ? read_big(bytes, size) : read_little(bytes, size);
+}
+
 /* EXIF is a TIFF file, and the tag is in its first directory. Of two such tags the later wins. */
 static bool find_in_exif(byte_span tiff, uint32_t *value) {
     while (take_prefix(&tiff, BYTES("Exif\0\0")))

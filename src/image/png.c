@@ -172,7 +172,7 @@ static mmt_status rebuild(byte_span rest, const png_chunks *chunks, arena *scrat
         if (is_type(&chunk, "IDAT"))
             end = put_bytes(end, chunk.content);
     end = put_bytes(end, BYTES("\0\0\0\0\0\0\0\0IEND\0\0\0\0"));
-    *plain = (byte_span){start, (size_t)(end - start)};
+    *plain = span_between(start, end);
     return MMT_OK;
 }
 

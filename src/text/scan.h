@@ -6,10 +6,6 @@
 /* printf("%.*s", SHOWN(word)): enough of a user's word to find it by. */
 #define SHOWN(span) (int)size_min((span).size, 60), (const char *)(span).data
 
-static inline byte_span span_between(const uint8_t *start, const uint8_t *end) {
-    return (byte_span){start, (size_t)(end - start)};
-}
-
 static inline bool is_blank(int32_t c) {
     return c == ' ' || (c >= '\t' && c <= '\r');
 }

@@ -1,8 +1,8 @@
 #include "text/text.h"
 
+#include "base/utf8.h"
 #include "text/token_file.h"
 #include "text/tokenizer.h"
-#include "text/unicode.h"
 
 enum { MAX_TEXT_BYTES = 4 << 20, MAX_TOKEN_FILE_BYTES = 16 << 20 };
 

@@ -1,6 +1,6 @@
 #include "text/text_file.h"
 
-#include "text/unicode.h"
+#include "base/utf8.h"
 
 #include <stdio.h>
 
@@ -18,7 +18,7 @@ mmt_status text_file_blame(const text_file *file, const uint8_t *place, mmt_stat
 }
 
 mmt_status text_file_open(byte_span content, const char *name, text_file *file, mmt_error *error) {
-    const byte_span text = span_from(content, span_starts_with(content, "\xEF\xBB\xBF") ? 3 : 0);
+    const byte_span text = without_bom(content);
     *file = (text_file){name, text};
     const size_t valid = utf8_valid_length(text);
     const uint8_t *nul = memchr(text.data, 0, valid);

@@ -14,36 +14,6 @@ bool is_white_space(int32_t code) {
     return is_blank(code) || in_ranges(code, SPACES, COUNT_OF(SPACES));
 }
 
-static size_t ascii_length(byte_span text) {
-    size_t length = 0;
-    for (uint64_t eight; length + sizeof eight <= text.size; length += sizeof eight) {
-        memcpy(&eight, text.data + length, sizeof eight);
-        if (eight & 0x8080808080808080U)
-            break;
-    }
-    while (length < text.size && text.data[length] < 0x80)
-        length++;
-    return length;
-}
-
-bool is_ascii(byte_span text) {
-    return ascii_length(text) == text.size;
-}
-
-size_t utf8_valid_length(byte_span text) {
-    size_t length = ascii_length(text);
-    while (length < text.size) {
-        int32_t code;
-        const utf8proc_ssize_t step =
-            utf8proc_iterate(text.data + length, (utf8proc_ssize_t)(text.size - length), &code);
-        if (step < 1)
-            break;
-        length += (size_t)step;
-        length += ascii_length(span_from(text, length));
-    }
-    return length;
-}
-
 bool utf8_decode(byte_span text, arena *memory, code_points *codes) {
     *codes = (code_points){ARENA_NEW(memory, int32_t, text.size), 0};
     while (codes->values && text.size)

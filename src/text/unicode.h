@@ -1,6 +1,8 @@
-/* What the tokenizers need of Unicode beyond utf8proc's tables. All of it takes time linear in the text. */
+/* What the tokenizers need of Unicode beyond utf8proc's tables. All of it takes time linear in the text,
+ * which must be valid UTF-8. */
 #pragma once
 
+#include "base/utf8.h"
 #include "text/scan.h"
 
 #include <utf8proc.h>
@@ -19,11 +21,6 @@ bool in_ranges(int32_t code, const code_range *ranges, size_t count);
 
 /* The White_Space property. */
 bool is_white_space(int32_t code);
-
-bool is_ascii(byte_span text);
-
-/* The bytes before the first that is not UTF-8. Every function below takes valid text only. */
-size_t utf8_valid_length(byte_span text);
 
 /* Takes a character off the front of `text`, which is not empty. Unlike utf8proc, it checks nothing again. */
 static inline int32_t utf8_take(byte_span *text) {

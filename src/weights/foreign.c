@@ -1,5 +1,5 @@
 /* Files that people take for weights, told by their first bytes. */
-#include "base/span.h"
+#include "base/utf8.h"
 #include "weights/format.h"
 
 #define SAVE_AGAIN "in PyTorch, torch.save(model.state_dict(), path)"
@@ -46,8 +46,7 @@ static bool is_onnx(byte_span start) {
 
 /* 0 unless the bytes look like text. */
 static uint8_t first_letter(byte_span start) {
-    if (span_starts_with(start, "\xEF\xBB\xBF"))
-        start = span_from(start, 3);
+    start = without_bom(start);
     uint8_t first = 0;
     for (size_t i = 0; i < start.size; i++) {
         if (start.data[i] < '\t')

@@ -1,11 +1,10 @@
 /* The names of a head's classes: a JSON list, a JSON object from id to name, or names separated by commas. */
 #include "base/json.h"
 #include "base/number.h"
-#include "base/span.h"
+#include "base/utf8.h"
 #include "weights/naming.h"
 
 #include <stdio.h>
-#include <utf8proc.h>
 
 typedef struct label_list {
     const char **names;
@@ -37,16 +36,8 @@ static mmt_status from_json(const json_t *root, arena *memory, label_list *list,
     return MMT_OK;
 }
 
-static bool is_utf8(const char *text) {
-    utf8proc_int32_t code;
-    for (utf8proc_ssize_t length; *text; text += length)
-        if ((length = utf8proc_iterate((const utf8proc_uint8_t *)text, -1, &code)) < 1)
-            return false;
-    return true;
-}
-
 static mmt_status from_commas(const char *text, arena *memory, label_list *list, mmt_error *error) {
-    if (!is_utf8(text))
+    if (!is_utf8(span_of(text)))
         return FAIL(error, MMT_ERROR_SETTING, "the names are not UTF-8");
     list->count = 1;
     for (const char *comma = text; (comma = strchr(comma, ',')); comma++)

@@ -140,19 +140,16 @@ static pickle_value signed_of(byte_span bytes) {
     return integer_of((int64_t)((little_endian(bytes.data, bytes.size) ^ sign) - sign));
 }
 
-static bool take_bytes(machine *run, size_t size, byte_span *bytes) {
-    if (size > run->rest.size)
-        return false;
-    *bytes = (byte_span){run->rest.data, size};
-    run->rest = span_from(run->rest, size);
-    return true;
+static bool take_operand(machine *run, size_t size, instruction *next) {
+    next->operand = (byte_span){take_bytes(&run->rest, size), size};
+    return next->operand.data;
 }
 
 static bool take_line(machine *run, pickle_value *string) {
     const uint8_t *end = memchr(run->rest.data, '\n', run->rest.size);
     if (!end)
         return false;
-    *string = string_of((byte_span){run->rest.data, (size_t)(end - run->rest.data)});
+    *string = string_of(span_between(run->rest.data, end));
     run->rest = span_from(run->rest, (size_t)string->size + 1);
     return true;
 }
@@ -172,12 +169,12 @@ static bool take_values(machine *run, int takes, instruction *next) {
 }
 
 static bool fetch(machine *run, instruction *next) {
-    if (!take_bytes(run, 1, &next->operand))
+    if (!take_operand(run, 1, next))
         return false;
     next->code = next->operand.data[0];
     const opcode *op = &opcodes[next->code];
-    return take_bytes(run, op->width, &next->operand) &&
-           (!op->counted || take_bytes(run, little_endian(next->operand.data, op->width), &next->operand)) &&
+    return take_operand(run, op->width, next) &&
+           (!op->counted || take_operand(run, little_endian(next->operand.data, op->width), next)) &&
            take_values(run, op->takes, next);
 }
 

@@ -5,14 +5,16 @@
 #include <unistd.h>
 
 enum { BLOCK = 64 << 10 };
-static const char BOM[] = "\xef\xbb\xbf", NO_BREAK_SPACE[] = "\xc2\xa0";
+static const char NO_BREAK_SPACE[] = "\xc2\xa0";
 
 byte_span trim(byte_span text) {
     while (text.size) {
         if (isspace(text.data[0]))
             text = span_from(text, 1);
-        else if (span_starts_with(text, NO_BREAK_SPACE) || span_starts_with(text, BOM))
-            text = span_from(text, span_starts_with(text, BOM) ? 3 : 2);
+        else if (span_starts_with(text, NO_BREAK_SPACE))
+            text = span_from(text, 2);
+        else if (without_bom(text).size < text.size)
+            text = without_bom(text);
         else if (isspace(text.data[text.size - 1]))
             text.size--;
         else if (text.size > 1 && span_starts_with(span_from(text, text.size - 2), NO_BREAK_SPACE))
@@ -72,8 +74,7 @@ mmt_status lines_next(line_reader *reader, byte_span *line, mmt_error *error) {
     reader->after_cr = whole && line->data[length] == '\r';
     reader->start += length + whole;
     reader->number++;
-    if (span_starts_with(*line, BOM)) /* on any line, since files get joined */
-        *line = span_from(*line, strlen(BOM));
+    *line = without_bom(*line); /* on any line, since files get joined */
     return MMT_OK;
 }
 

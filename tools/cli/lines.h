@@ -1,7 +1,7 @@
 /* A file or a pipe, a line at a time. LF, CRLF and CR all end a line. */
 #pragma once
 
-#include "base/span.h"
+#include "base/utf8.h"
 #include "cli/buffer.h"
 
 enum { LONGEST_LINE = 16 << 20 };

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <utf8proc.h>
 #include <zlib.h>
 
 enum { LOOK_AHEAD = 64 << 10 };
@@ -86,10 +85,6 @@ mmt_status manifest_rewind(manifest *list, mmt_error *error) {
 
 bool manifest_would_wait(const manifest *list) {
     return list->piped && !lines_ready(&list->lines);
-}
-
-static bool is_utf8(byte_span text) {
-    return utf8proc_decompose(text.data, (utf8proc_ssize_t)text.size, NULL, 0, 0) >= 0;
 }
 
 static void check_cells(item *entry, arena *memory) {
