@@ -17,6 +17,7 @@ typedef struct jpeg_reader {
     struct jpeg_error_mgr handlers;
     struct jpeg_progress_mgr progress;
     jmp_buf escape;
+    byte_span exif, xmp;
     uint8_t *greys; /* a block of rows, for a grey picture: libjpeg is slow to make RGB of those */
 } jpeg_reader;
 
@@ -59,16 +60,22 @@ static mmt_status explain_failure(jpeg_reader *reader, mmt_error *error) {
     }
 }
 
-static unsigned find_orientation(jpeg_saved_marker_ptr marker) {
-    byte_span exif = {0}, xmp = {0};
-    for (; marker; marker = marker->next) {
-        byte_span content = {marker->data, marker->data_length};
-        if (!exif.data && take_prefix(&content, BYTES("Exif\0\0")))
-            exif = content;
-        else if (take_prefix(&content, BYTES("http://ns.adobe.com/xap/1.0/\0")))
-            xmp = content;
-    }
-    return orientation_find(exif, xmp);
+/* Reads an APP1 segment where it lies. libjpeg-turbo 2's jpeg_save_markers takes time quadratic in their
+ * number. */
+static boolean on_metadata(j_decompress_ptr codec) {
+    jpeg_reader *reader = (jpeg_reader *)codec;
+    byte_span rest = {codec->src->next_input_byte, codec->src->bytes_in_buffer};
+    const size_t length = rest.size < 2 ? 2 : size_max(read_big(rest.data, 2), 2); /* counts itself */
+    if (!take_bytes(&rest, length))
+        ERREXIT(codec, JWRN_JPEG_EOF);
+    byte_span content = span_between(codec->src->next_input_byte + 2, rest.data);
+    codec->src->next_input_byte = rest.data;
+    codec->src->bytes_in_buffer = rest.size;
+    if (!reader->exif.data && take_prefix(&content, BYTES("Exif\0\0")))
+        reader->exif = content;
+    else if (take_prefix(&content, BYTES("http://ns.adobe.com/xap/1.0/\0")))
+        reader->xmp = content;
+    return TRUE;
 }
 
 /* Inks are stored inverted, so a channel is K - round((255 - ink) * K / 255). No colour profile applies. */
@@ -118,12 +125,12 @@ static mmt_status start(jpeg_reader *reader, byte_span file, arena *scratch, pic
     jpeg_create_decompress(codec);
     codec->progress = &reader->progress;
     jpeg_mem_src(codec, file.data, file.size);
-    jpeg_save_markers(codec, JPEG_APP0 + 1, 0xffff);
+    jpeg_set_marker_processor(codec, JPEG_APP0 + 1, on_metadata);
     jpeg_read_header(codec, TRUE);
 
     opened->width = codec->image_width;
     opened->height = codec->image_height;
-    opened->orientation = find_orientation(codec->marker_list);
+    opened->orientation = orientation_find(reader->exif, reader->xmp);
     TRY(picture_check_size(opened->width, opened->height, error));
     /* A Huffman code spends at least a bit on each block of 8x8. Arithmetic coding can spend less, on a
      * blank picture, so it is held to this only where the size is large enough to matter. */

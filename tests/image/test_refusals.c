@@ -48,9 +48,9 @@ static void any_cut_is_an_error(void **state) {
     const struct {
         const char *name;
         size_t spare; /* last bytes that hold nothing: a row's padding, a GIF's trailer */
-    } files[] = {{"420.jpg", 0},    {"progressive.jpg", 0}, {"palette.png", 0},
-                 {"lossy.webp", 0}, {"animated.webp", 0},   {"mode-rgb.bmp", 3},
-                 {"os2.bmp", 2},    {"565.bmp", 2},         {"transparent.gif", 1}};
+    } files[] = {{"420.jpg", 0},    {"progressive.jpg", 0}, {"exif-6.jpg", 0},   {"palette.png", 0},
+                 {"lossy.webp", 0}, {"animated.webp", 0},   {"mode-rgb.bmp", 3}, {"os2.bmp", 2},
+                 {"565.bmp", 2},    {"transparent.gif", 1}};
     for (size_t i = 0; i < COUNT_OF(files); i++) {
         const byte_span file = picture_file(files[i].name);
         assert_ok(try_bytes(file.data, file.size - files[i].spare));

@@ -7,7 +7,7 @@
 #include <strings.h>
 #include <utf8proc.h>
 
-enum { MOST_SHOWN = 30 };
+enum { MOST_SHOWN = 30, LONGEST_COMPOSED = 1024 }; /* utf8proc is quadratic in a run of accents */
 
 typedef struct scores {
     double precision, recall, f1;
@@ -64,7 +64,7 @@ mmt_status metrics_find_class(const metrics *tally, const char *label, size_t *c
         matches = tally->numeric_names ? find_name(tally, number_format((double)index, 17).text, class)
                                        : index < tally->classes;
     }
-    if (!matches) { /* macOS keeps accents as separate characters */
+    if (!matches && strlen(label) <= LONGEST_COMPOSED) { /* macOS keeps accents as separate characters */
         char *composed = (char *)utf8proc_NFC((const utf8proc_uint8_t *)label);
         matches = composed ? find_name(tally, composed, class) : 0;
         free(composed);
