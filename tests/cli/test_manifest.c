@@ -44,6 +44,22 @@ static void one_column_has_no_separator(void **state) {
                     1 + shell("mmt-embed -m $CLIP --text '\"Hi\" she said' --format json", 0).out);
 }
 
+static void only_items_get_rows(void **state) {
+    (void)state;
+    static const char *const forms[] = {
+        "text,topic\na cat,pets\ntext,topic\ntext,words\n",
+        "text,label\na cat,\nlabel,text\n,text\n",
+        "| text | topic |\n|:---|---:|\n| a cat | pets |\n| text | words |\n",
+        "Text\n\ntext,label\na cat,\ntext,\n",
+    };
+    test_write_text("m.jsonl", "{\"text\": \"a cat\"}\n{\"text\": \"text\"}\n");
+    const char *clean = shell("mmt-embed -m $CLIP --batch m.jsonl", 0).out;
+    for (size_t i = 0; i < COUNT_OF(forms); i++) {
+        test_write_text("m.csv", forms[i]);
+        assert_string_equal(shell("mmt-embed -m $CLIP --batch m.csv", 0).out, clean);
+    }
+}
+
 static void a_model_takes_the_columns_that_it_reads(void **state) {
     (void)state;
     test_write_text("mixed.csv", "image,text\np.png,\n,How many cats are there?\np.png,both\n");
@@ -133,6 +149,8 @@ static void an_unclear_manifest_is_refused_before_any_work(void **state) {
         {"", "has no items"},
         {"image,text\n", "has no items"},
         {"p.png,a cat\n", "no header"},
+        {"text,topic\na cat,pets\ntext,label\n", "line 1 or line 3 could be the header"},
+        {"text\na cat\nimage, text\n", "line 1 or line 3 could be the header"},
         {"image,caption\np.png,a cat\n", "no column named text or tokens"},
         {"file,text\np.png,a cat\n", "column named image"},
         {"image,text,Text\np.png,a,b\n", "m.csv:1: two columns are named text"},
@@ -155,6 +173,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_form_gives_the_same_items),
         cmocka_unit_test(one_column_has_no_separator),
+        cmocka_unit_test(only_items_get_rows),
         cmocka_unit_test(a_model_takes_the_columns_that_it_reads),
         cmocka_unit_test(a_folder_is_its_pictures_in_order),
         cmocka_unit_test(a_bad_item_keeps_its_row),

@@ -10,8 +10,9 @@ typedef struct table_reader {
     size_t place[COLUMN_COUNT]; /* where each of our columns is, counted from 1; 0 if it is absent */
     size_t named;               /* cells of the header, up to its last name */
     size_t widest;              /* cells that a row may have, if the surplus is empty */
-    bool started;               /* an item has been read */
-    bool fenced;                /* it was pasted with a Markdown code fence around it */
+    unsigned long header_checksum;
+    bool started; /* an item has been read */
+    bool fenced;  /* it was pasted with a Markdown code fence around it */
 } table_reader;
 
 /* Finds the header and the separator in what `lines` already holds. */

@@ -1,6 +1,8 @@
 /* CSV and TSV, as spreadsheets save them and people type them. */
 #include "cli/manifest_readers.h"
 
+#include <zlib.h>
+
 enum { HEADER_WITHIN = 50, NO_SEPARATOR = -1 };
 
 /* One row, which runs over several lines where a quoted cell has line breaks. */
@@ -122,42 +124,82 @@ static bool is_better_header(const row_summary *row, const row_summary *best, bo
     return row->known > best->known || (same_line && row->known == best->known && row->cells > best->cells);
 }
 
+/* The best header so far. */
+typedef struct header_search {
+    row_summary row;
+    int separator;
+    byte_span line;
+    line_reader after;
+    bool has_items; /* a line below it has as many cells */
+} header_search;
+
+static header_search try_line(header_search best, const line_reader *ahead, byte_span line) {
+    static const int separators[] = {NO_SEPARATOR, ',', ';', '\t', '|'};
+    for (size_t i = 0; i < COUNT_OF(separators); i++) {
+        header_search trial = {.separator = separators[i], .line = line, .after = *ahead};
+        if (scan_row(&trial.after, line, trial.separator, NULL, NULL, NULL, &trial.row, NULL) != MMT_OK)
+            continue;
+        if (is_better_header(&trial.row, &best.row, best.line.data == line.data))
+            best = trial;
+        else if (trial.separator == best.separator && trial.row.filled && trial.row.cells == best.row.cells)
+            best.has_items = true;
+    }
+    return best;
+}
+
+static void use_header(table_reader *table, const row_summary *header, byte_span line) {
+    memcpy(table->place, header->place, sizeof table->place);
+    table->named = header->filled;
+    table->widest = size_max(table->widest, header->cells);
+    table->header_checksum = crc32_z(0, line.data, line.size);
+}
+
 /* The header is the line, among the first, that names most of our columns: a title may name one too. */
 mmt_status table_start(table_reader *table, line_reader *lines, mmt_error *error) {
-    static const int separators[] = {NO_SEPARATOR, ',', ';', '\t', '|'};
     *table = (table_reader){0};
-    row_summary best = {0};
-    line_reader ahead = *lines, after_header = *lines;
+    header_search best = {0};
+    line_reader ahead = *lines;
     ahead.ended = true;
     byte_span line;
     while (ahead.number < HEADER_WITHIN && lines_next(&ahead, &line, NULL) == MMT_OK && line.data) {
         table->fenced |= ahead.number == 1 && span_starts_with(line, "```");
-        bool chosen = false;
-        for (size_t i = 0; i < COUNT_OF(separators); i++) {
-            line_reader trial = ahead;
-            row_summary row;
-            if (scan_row(&trial, line, separators[i], NULL, NULL, NULL, &row, NULL) == MMT_OK &&
-                is_better_header(&row, &best, chosen)) {
-                best = row;
-                after_header = trial;
-                table->separator = separators[i];
-                chosen = true;
-            }
-        }
+        const header_search next = try_line(best, &ahead, line);
+        if (best.has_items && next.line.data == line.data)
+            return FAIL(error, MMT_ERROR_FORMAT,
+                        "%s: line %zu or line %zu could be the header; remove a title, or put quotes around "
+                        "a text",
+                        lines->name, best.after.number, ahead.number);
+        best = next;
     }
-    if (!best.known)
+    if (!best.row.known)
         return FAIL(error, MMT_ERROR_FORMAT,
                     "%s: no header: none of the first %d lines names a column image, text or tokens",
                     lines->name, HEADER_WITHIN);
-    if (best.twice)
+    if (best.row.twice)
         return FAIL(error, MMT_ERROR_FORMAT, "%s:%zu: two columns are named %s", lines->name,
-                    after_header.number, best.twice);
-    after_header.ended = lines->ended;
-    *lines = after_header;
-    memcpy(table->place, best.place, sizeof table->place);
-    table->named = best.filled;
-    table->widest = best.cells;
+                    best.after.number, best.row.twice);
+    best.after.ended = lines->ended;
+    *lines = best.after;
+    table->separator = best.separator;
+    use_header(table, &best.row, best.line);
     return MMT_OK;
+}
+
+/* A code fence, or the rule under a table's header. */
+static bool is_markdown(const table_reader *table, byte_span line) {
+    bool rule = table->separator == '|' && !table->started && span_contains(line, "--");
+    for (size_t i = 0; rule && i < line.size; i++)
+        rule = line.data[i] && strchr("|-: ", line.data[i]);
+    return rule || (table->fenced && span_is(trim(line), "```"));
+}
+
+/* Joined files repeat the header, perhaps in another order. One name alone could be a text, so then the whole
+ * line must be the same. */
+static bool is_header(const table_reader *table, const row_summary *row, byte_span line) {
+    for (column which = 0; which < COLUMN_COUNT; which++)
+        if (!row->place[which] != !table->place[which])
+            return false;
+    return row->known > 1 || (row->filled > 1 && crc32_z(0, line.data, line.size) == table->header_checksum);
 }
 
 mmt_status table_next(table_reader *table, line_reader *lines, arena *memory, item *entry, bool *found,
@@ -169,11 +211,13 @@ mmt_status table_next(table_reader *table, line_reader *lines, arena *memory, it
         if (!line.data)
             return MMT_OK;
         *entry = (item){.line = lines->number};
-        if (table->fenced && span_is(trim(line), "```"))
+        if (is_markdown(table, line))
             continue;
         TRY(scan_row(lines, line, table->separator, table, memory, entry, &row, error));
-        const bool header_again = row.known > 1 && memcmp(row.place, table->place, sizeof row.place) == 0;
-        *found = row.filled && !header_again;
+        if (lines->number == entry->line && is_header(table, &row, line)) /* a second line would end `line` */
+            use_header(table, &row, line);
+        else
+            *found = row.filled > 0;
     }
     /* Some writers end every row but the header with a separator. */
     if (!table->started && row.filled <= table->named)
