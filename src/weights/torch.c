@@ -25,7 +25,7 @@ typedef struct archive {
 typedef struct search {
     const archive *zip;
     checkpoint *file;
-    bool enter_modules, found_weight;
+    bool enter_modules;
     size_t steps_left;
     const pickle_object *parents[MAX_DEPTH];
     size_t depth;
@@ -138,13 +138,10 @@ static mmt_status add_tensor(search *walk, place at, const pickle_object *call) 
     unwrap(&function, &arguments);
     const byte_span maker = torch_name(function);
     const tensor_type *type = dense_type(maker, arguments);
-    const char *dot = strrchr(walk->name, '.');
-    const bool is_weight = dot && strcmp(dot, ".weight") == 0;
-    walk->found_weight |= is_weight;
-
     if (type && type->torch_name)
         return add_view(walk, at, arguments, type);
-    if (!is_weight)
+    const char *dot = strrchr(walk->name, '.');
+    if (!dot || strcmp(dot, ".weight") != 0)
         return MMT_OK;
     return FAIL(walk->error, MMT_ERROR_UNSUPPORTED,
                 "tensor %.200s is not a plain dense tensor (%.*s makes it); save ordinary weights",
@@ -234,20 +231,24 @@ static mmt_status visit(search *walk, place at, const pickle_object *object) {
     return MMT_OK;
 }
 
-/* Modules count only in a file without a state_dict: beside one, they are settings or untrained templates. */
+static bool has_dict(pickle_value root, const char *key) {
+    const pickle_value value = pickle_lookup(root, key);
+    return value.kind == PICKLE_OBJECT && value.object->entry_count;
+}
+
+/* Beside what is named as the state_dict, modules are settings or untrained templates. Beside any other dict,
+ * such as an EMA copy, a module may be the model. */
 static mmt_status find_tensors(const archive *zip, byte_span pickle, checkpoint *file, arena *scratch,
                                mmt_error *error) {
     pickle_value root;
     TRY(pickle_parse(pickle, scratch, &root, error));
     if (root.kind != PICKLE_OBJECT)
         return MMT_OK;
-    const size_t before = file->tensor_count;
-    search walk = {.zip = zip, .file = file, .steps_left = 2 * pickle.size + SPARE_STEPS, .error = error};
-    TRY(visit(&walk, (place){0}, root.object));
-    if (walk.found_weight)
-        return MMT_OK;
-    file->tensor_count = before;
-    walk.enter_modules = true;
+    search walk = {.zip = zip,
+                   .file = file,
+                   .enter_modules = !has_dict(root, "state_dict") && !has_dict(root, "model_state_dict"),
+                   .steps_left = 2 * pickle.size + SPARE_STEPS,
+                   .error = error};
     return visit(&walk, (place){0}, root.object);
 }
 
