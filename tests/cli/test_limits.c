@@ -41,15 +41,15 @@ static void huge_files_are_refused_unread(void **state) {
 static void a_claim_takes_no_memory(void **state) {
     (void)state;
     static const struct {
-        const char *name, *landmark;
+        const char *name, *landmark; /* two bytes */
         size_t offset, size;
         const char *sides;
     } pictures[] = {{"progressive.jpg", "\xff\xc2", 5, 4, "\x3e\x80\x3e\x80"},
-                    {"plain.gif", "!\xf9\4", 13, 4, "\x80\x3e\x80\x3e"},
+                    {"plain.gif", ",\0", 5, 4, "\x80\x3e\x80\x3e"},
                     {"mode-rgb.bmp", "BM", 18, 6, "\x80\x3e\0\0\x80\x3e"}};
     for (size_t i = 0; i < COUNT_OF(pictures); i++) {
         const byte_span file = test_read(TEXT(DATA_DIR "/image/%s", pictures[i].name));
-        uint8_t *at = memmem(file.data, file.size, pictures[i].landmark, strlen(pictures[i].landmark));
+        uint8_t *at = memmem(file.data, file.size, pictures[i].landmark, 2);
         assert_non_null(at);
         memcpy(at + pictures[i].offset, pictures[i].sides, pictures[i].size);
         test_write("claim", file.data, file.size);
