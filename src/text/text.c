@@ -51,7 +51,7 @@ static mmt_status from_token_file(byte_span content, const char *name, bool trun
                     content.size, MAX_TOKEN_FILE_BYTES);
     id_list list;
     TRY(id_list_create(&list, size_min(recipe->max_tokens, content.size), memory, error));
-    TRY(token_file_parse(content, name, recipe->vocab_size, &list, error));
+    TRY(token_file_parse(content, name, recipe, &list, error));
     TRY(error_at(error, check_length(list.count, recipe->max_tokens, truncate, error), name));
     *ids = cut(list, recipe->max_tokens, recipe->ids_end_special);
     return MMT_OK;

@@ -41,8 +41,8 @@ typedef struct text_recipe {
     bool padding_unknown; /* raw text is refused, since padding changes this model's answers */
     size_t pad_to;        /* raw text is padded to this length, and may not be longer; 0 for no padding */
     int32_t pad_id;
-    bool
-        ids_end_special; /* cutting given ids keeps the last one, as cutting raw text keeps a closing token */
+    /* Given ids end with a closing token: cutting keeps it, and a token file's masked padding is dropped. */
+    bool ids_end_special;
 } text_recipe;
 
 typedef struct token_ids {

@@ -23,6 +23,7 @@ typedef struct parser {
     text_file file;
     byte_span rest;
     size_t vocab_size;
+    bool follow_mask;
     id_list *ids;
     mmt_error *error;
     bool labelled;               /* a name such as "ids" stood before them */
@@ -253,11 +254,10 @@ static mmt_status read_next(parser *p) {
     }
 }
 
-/* Moves to the next value of the key "input_ids", in JSON or in a printed dict. */
-static bool find_input_ids(parser *p) {
-    static const char KEY[] = "input_ids";
-    for (const uint8_t *key; (key = memmem(p->rest.data, p->rest.size, KEY, strlen(KEY)));) {
-        skip(p, (size_t)(key - p->rest.data) + strlen(KEY));
+/* Moves to the next value of this key, in JSON or in a printed dict. */
+static bool find_key(parser *p, const char *name) {
+    for (const uint8_t *key; (key = memmem(p->rest.data, p->rest.size, name, strlen(name)));) {
+        skip(p, (size_t)(key - p->rest.data) + strlen(name));
         if (!is_one_of(key[-1], "\"'") || peek(p) != key[-1])
             continue;
         skip(p, 1);
@@ -270,20 +270,50 @@ static bool find_input_ids(parser *p) {
     return false;
 }
 
+static bool inside_value(const parser *p) {
+    return p->rest.size && (p->depth || !p->items[0]);
+}
+
+/* How many ids come before the padding that the object's "attention_mask" marks; SIZE_MAX if it marks none.
+ */
+static mmt_status count_unmasked(const parser *object, size_t *unmasked) {
+    id_list flags = {0};
+    parser mask = {object->file, object->rest, .vocab_size = 2, .ids = &flags, .error = object->error};
+    *unmasked = SIZE_MAX;
+    if (!object->follow_mask || !find_key(&mask, "attention_mask"))
+        return MMT_OK;
+    while (inside_value(&mask)) {
+        TRY(error_at(mask.error, read_next(&mask), "attention_mask"));
+        if (flags.count && !flags.last)
+            *unmasked = size_min(*unmasked, flags.count - 1);
+        else if (flags.count > *unmasked)
+            return REFUSE(&mask, mask.rest.data,
+                          "\"attention_mask\" has a 0 before a 1; pad only on the right");
+    }
+    return MMT_OK;
+}
+
 static mmt_status read_object(parser *p) {
     const uint8_t *start = p->rest.data;
-    if (!find_input_ids(p))
+    size_t unmasked;
+    TRY(count_unmasked(p, &unmasked));
+    if (!find_key(p, "input_ids"))
         return REFUSE(p, start, "an object without \"input_ids\"");
     start = p->rest.data;
-    while (p->rest.size && (p->depth || !p->items[0]))
+    id_list kept = *p->ids;
+    while (inside_value(p)) {
         TRY(read_next(p));
+        if (p->ids->count <= unmasked)
+            kept = *p->ids;
+    }
+    *p->ids = kept;
     if (p->depth)
         return MMT_OK;
     if (p->ids->count && !p->id_depth)
         return REFUSE(p, start, "\"input_ids\" is not a list");
     if (!p->items[0] || !memchr(p->rest.data, '}', p->rest.size))
         return REFUSE(p, p->rest.data, "cut short: the object is never closed");
-    if (find_input_ids(p))
+    if (find_key(p, "input_ids"))
         return REFUSE(p, p->rest.data, "a second \"input_ids\"; " ONE_SEQUENCE);
     skip(p, p->rest.size);
     return MMT_OK;
@@ -344,11 +374,12 @@ static mmt_status read_npy(byte_span content, size_t vocab_size, id_list *ids, m
     return MMT_OK;
 }
 
-mmt_status token_file_parse(byte_span content, const char *name, size_t vocab_size, id_list *ids,
+mmt_status token_file_parse(byte_span content, const char *name, const text_recipe *recipe, id_list *ids,
                             mmt_error *error) {
     if (npy_recognise(content))
-        return error_at(error, read_npy(content, vocab_size, ids, error), name);
-    parser p = {.vocab_size = vocab_size, .ids = ids, .error = error};
+        return error_at(error, read_npy(content, recipe->vocab_size, ids, error), name);
+    parser p = {
+        .vocab_size = recipe->vocab_size, .follow_mask = recipe->ids_end_special, .ids = ids, .error = error};
     TRY(text_file_open(content, name, &p.file, error));
     p.rest = p.file.text;
     return read_text(&p);

@@ -111,6 +111,25 @@ static void refuses_what_is_not_one_sequence_of_ids(void **state) {
     assert_fails(prepare(bytes(repeated("1", 99)), RECIPE, &error), MMT_ERROR_FORMAT, "is not an id");
 }
 
+static void masked_padding_is_dropped_where_the_model_would_ignore_it(void **state) {
+    (void)state;
+    static const char *const FORMS[] = {
+        "{\"input_ids\": [101, 7, 102, 0, 0], \"attention_mask\": [1, 1, 1, 0, 0]}",
+        "{'attention_mask': tensor([[1, 1, 1, 0, 0]]), 'input_ids': tensor([[101, 7, 102, 0, 0]])}",
+    };
+    text_recipe masking = {.vocab_size = 1000, .max_tokens = 3, .ids_end_special = true};
+    for (size_t i = 0; i < COUNT_OF(FORMS); i++) {
+        assert_string_equal(ids_of(bytes(FORMS[i]), RECIPE), "101 7 102 0 0");
+        assert_string_equal(ids_of(bytes(FORMS[i]), masking), "101 7 102");
+    }
+    assert_string_equal(ids_of(bytes("{'input_ids': [5, 0], 'attention_mask': [1, 1]}"), masking), "5 0");
+    masking.max_tokens = 2;
+    assert_string_equal(ids_of(truncated(bytes(FORMS[0])), masking), "101 102");
+    mmt_error error;
+    assert_fails(prepare(bytes("{'input_ids': [0, 5], 'attention_mask': [0, 1]}"), masking, &error),
+                 MMT_ERROR_FORMAT, "a 0 before a 1");
+}
+
 static void messages_name_the_file(void **state) {
     (void)state;
     static const struct {
@@ -152,6 +171,7 @@ int main(void) {
         cmocka_unit_test(reads_what_people_type),
         cmocka_unit_test(an_empty_file_is_an_empty_text),
         cmocka_unit_test(refuses_what_is_not_one_sequence_of_ids),
+        cmocka_unit_test(masked_padding_is_dropped_where_the_model_would_ignore_it),
         cmocka_unit_test(messages_name_the_file),
         cmocka_unit_test(refuses_a_huge_file),
     };
