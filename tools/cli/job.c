@@ -62,10 +62,20 @@ static mmt_status check_usage(const job *work, bool sharded, mmt_error *error) {
 }
 
 static mmt_status protect_model_files(const job *work, mmt_error *error) {
-    static const char *const companions[] = {
-        "model.safetensors", "pytorch_model.bin",      "config.json", "preprocessor_config.json",
-        "tokenizer.json",    "tokenizer_config.json",  "vocab.txt",   "vocab.json",
-        "merges.txt",        "special_tokens_map.json"};
+    static const char *const companions[] = {"model.safetensors",
+                                             "pytorch_model.bin",
+                                             "config.json",
+                                             "preprocessor_config.json",
+                                             "tokenizer.json",
+                                             "tokenizer_config.json",
+                                             "vocab.txt",
+                                             "vocab.json",
+                                             "merges.txt",
+                                             "special_tokens_map.json",
+                                             "added_tokens.json",
+                                             "processor_config.json",
+                                             "model.safetensors.index.json",
+                                             "pytorch_model.bin.index.json"};
     const mmt_load_options *load = &work->request.load;
     for (size_t i = 0; i < load->setting_count; i++)
         if (strcmp(load->settings[i].name, "vocabulary") == 0)
