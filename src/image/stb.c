@@ -33,8 +33,8 @@ static void *stb_allocate(const void *old, size_t old_size, size_t size) {
 #define STB_IMAGE_IMPLEMENTATION
 #endif
 #ifndef __clang__
-#pragma GCC diagnostic ignored "-Wmaybe-uninitialized" /* callbacks, which reading from memory never calls   \
-                                                        */
+/* About callbacks, which reading from memory never calls. */
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
 #endif
 #include <stb_image.h>
 

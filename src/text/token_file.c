@@ -359,7 +359,7 @@ static double npy_integer(const npy_array *array, size_t index) {
 static mmt_status read_npy(byte_span content, size_t vocab_size, id_list *ids, mmt_error *error) {
     npy_array array;
     TRY(npy_parse(content, &array, error));
-    if (array.count && ((array.kind != 'i' && array.kind != 'u') || !array.item_size))
+    if (array.count && array.kind != 'i' && array.kind != 'u')
         return FAIL(error, MMT_ERROR_FORMAT, "holds %c%zu values, and ids are integers; save astype(int)",
                     array.kind, array.item_size);
     for (size_t axis = 0; array.count && axis < array.rank; axis++)

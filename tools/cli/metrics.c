@@ -29,7 +29,7 @@ metrics metrics_start(const mmt_info *info) {
     metrics tally = {.labels = info->labels, .classes = info->classes};
     tally.by_name = LASTING(size_t, tally.classes);
     tally.counts = LASTING(class_counts, tally.classes);
-    for (size_t class = 0, index; class < tally.classes; class ++) {
+    for (size_t class = 0, index; class < tally.classes; ++class) {
         tally.by_name[class] = class;
         tally.numeric_names |= read_index(tally.labels[class], &index);
     }
@@ -113,7 +113,7 @@ typedef struct class_list {
 
 static class_list seen_classes(const metrics *tally) {
     class_list seen = {LASTING(size_t, tally->classes), 0, 0};
-    for (size_t class = 0; class < tally->classes; class ++)
+    for (size_t class = 0; class < tally->classes; ++class)
         if (tally->counts[class].support || tally->counts[class].predicted) {
             seen.classes[seen.count++] = class;
             seen.f1_sum += score_class(tally, class).f1;
@@ -148,7 +148,7 @@ void put_metrics_json(buffer *out, const metrics *tally) {
                tally->failed, ratio(tally->correct, tally->items));
     put_format(out, "\"macro_f1\":%.15g,\"macro_f1_all_classes\":%.15g,\"classes\":[",
                seen.f1_sum / (double)size_max(seen.count, 1), seen.f1_sum / (double)tally->classes);
-    for (size_t class = 0; class < tally->classes; class ++) {
+    for (size_t class = 0; class < tally->classes; ++class) {
         const scores score = score_class(tally, class);
         put_text(out, class ? ",{\"label\":" : "{\"label\":");
         put_json_string(out, tally->labels[class]);

@@ -20,7 +20,7 @@ size_t best_class(const float *logits, size_t classes) {
 /* The `count` best classes, best first. The caller frees them. */
 static ranked *rank_classes(const mmt_info *info, const float *logits, size_t count) {
     ranked *top = must(calloc(count + 1, sizeof *top)); /* what drops out lands in the spare place */
-    for (size_t class = 0; class < info->classes; class ++) {
+    for (size_t class = 0; class < info->classes; ++class) {
         size_t place = size_min(class, count);
         for (; place > 0 && logits[class] > logits[top[place - 1].class]; place--)
             top[place] = top[place - 1];
@@ -28,7 +28,7 @@ static ranked *rank_classes(const mmt_info *info, const float *logits, size_t co
     }
     const float largest = logits[top[0].class];
     double sum = 0;
-    for (size_t class = 0; class < info->classes && info->scoring == MMT_SCORING_SOFTMAX; class ++)
+    for (size_t class = 0; class < info->classes && info->scoring == MMT_SCORING_SOFTMAX; ++class)
         sum += expf(logits[class] - largest);
     for (ranked *entry = top; entry < top + count; entry++) {
         const float logit = logits[entry->class];
