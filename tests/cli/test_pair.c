@@ -142,6 +142,8 @@ static void output_never_harms_another_file(void **state) {
     assert_false(file_exists("v.txt.partial"));
     assert_refused(EMBED "-o same.txt", 2, "is an input");
     assert_refused("mmt-embed -m vit -i $PICTURE -o vit/config.json", 2, "is an input");
+    assert_refused("echo {} >vit/added_tokens.json; mmt-embed -m vit -i $PICTURE -o vit/added_tokens.json", 2,
+                   "is an input");
     assert_refused("cp $PICTURE p.png; mmt-embed -m vit -i p.png --attention ./p.png", 2, "is an input");
     assert_refused(EMBED "-o nowhere/v.txt", 1, "nowhere/v.txt: No such file");
     assert_refused(EMBED ">/dev/full", 1, "No space left");
