@@ -48,7 +48,11 @@ typedef struct norm_layer {
     float eps;
 } norm_layer;
 
-enum product_flags { PRODUCT_TRANSPOSE_A = 1, PRODUCT_ADD = 2 };
+enum product_flags {
+    PRODUCT_TRANSPOSE_A = 1,
+    PRODUCT_ADD = 2,
+    PRODUCT_FETCH_AHEAD = 4 /* as many rows as a has follow it, and are wanted next */
+};
 
 /* The running softmax of each column of a score matrix: arrays of the columns, padded to whole vectors. */
 typedef struct softmax_state {

@@ -9,6 +9,7 @@
 #include <math.h>
 
 enum {
+    CACHED_KEYS = 4096,        /* more may not stay in the caches from one tile of queries to the next */
     SHARE_PARTS = 4,           /* fixed, so that the order of the sums does not depend on the threads */
     LEAST_ROUNDED_QUERIES = 48 /* fewer do not repay rounding the keys and values */
 };
@@ -70,9 +71,10 @@ static void weigh_scores(const attention_job *job, const query_tile *t, size_t f
     job->kernels->softmax_step(scores, a->scale, &t->softmax);
 }
 
-static void weigh_keys(const attention_job *job, const query_tile *t, size_t first, matrix scores) {
+static void weigh_keys(const attention_job *job, const query_tile *t, size_t first, matrix scores,
+                       unsigned flags) {
     job->kernels->product(matrix_rows(head_of(job->a->k, t->head), first, scores.rows), t->queries, scores,
-                          0);
+                          flags);
     weigh_scores(job, t, first, scores);
 }
 
@@ -88,16 +90,18 @@ static const float *normalisers(const query_tile *t, float sum) {
 static void mix(const attention_job *job, const query_tile *t, size_t end) {
     const attention *a = job->a;
     const kernel_table *kernels = job->kernels;
-    for (size_t key = 0, flags = PRODUCT_TRANSPOSE_A; key < end;
-         key += kernels->key_tile, flags |= PRODUCT_ADD) {
+    unsigned add = 0;
+    for (size_t key = 0; key < end; key += kernels->key_tile, add = PRODUCT_ADD) {
         while (a->hidden && a->hidden[key])
             key++;
+        const unsigned ahead =
+            end > CACHED_KEYS && key + 2 * kernels->key_tile <= end ? PRODUCT_FETCH_AHEAD : 0;
         const matrix weights = matrix_rows(t->scores, 0, end - key);
-        weigh_keys(job, t, key, weights);
-        if (flags & PRODUCT_ADD)
+        weigh_keys(job, t, key, weights, ahead);
+        if (add)
             kernels->scale_columns(t->mixed, t->softmax.correction);
         kernels->product(matrix_rows(head_of(a->v, t->head), key, weights.rows), weights, t->mixed,
-                         (unsigned)flags);
+                         PRODUCT_TRANSPOSE_A | add | ahead);
     }
 }
 
@@ -160,7 +164,7 @@ static void weights_task(const void *context, size_t index, float *scratch) {
     for (size_t head = 0; head < heads; head++) {
         const query_tile t = begin_tile(job, head, index, keys, keys, scratch);
         const matrix out = matrix_rows(head_of(job->out, head), t.first, t.scores.cols);
-        weigh_keys(job, &t, 0, t.scores);
+        weigh_keys(job, &t, 0, t.scores, 0);
         job->kernels->scale_columns(t.scores, normalisers(&t, job->per_head ? 1 : 1 / (float)heads));
         if (job->per_head || head == 0) {
             job->kernels->transpose(t.scores, out);
@@ -188,7 +192,7 @@ static void shares_task(const void *context, size_t index, float *scratch) {
     memset(shares, 0, keys * sizeof(float));
     for (size_t tile = part; tile < job->tiles; tile += SHARE_PARTS) {
         const query_tile t = begin_tile(job, head, tile, keys, 0, scratch);
-        weigh_keys(job, &t, 0, t.scores);
+        weigh_keys(job, &t, 0, t.scores, 0);
         job->kernels->add_row_sums(t.scores, normalisers(&t, 1 / (float)job->a->q.first.rows), shares);
     }
 }

@@ -149,8 +149,12 @@ static void product(matrix a, matrix b, matrix c, unsigned flags) {
               .words = b.rows,
               .add = flags & PRODUCT_ADD,
               .ahead = (const char *)b.data};
-    for (size_t col = 0; col < c.cols; col += width)
+    const size_t share = flags & PRODUCT_FETCH_AHEAD ? divide_up(a.rows, divide_up(c.rows, height)) : 0;
+    for (size_t col = 0, fetched = 0; col < c.cols; col += width)
         for (size_t row = 0; row < c.rows; row += height) {
+            for (const size_t end = size_min(fetched + share, a.rows); fetched < end; fetched++)
+                for (size_t i = 0; i < a.cols; i += WIDEST_VECTOR)
+                    __builtin_prefetch(matrix_row(a, a.rows + fetched) + i, 0, 2);
             t.a = a.data + row * t.a_row;
             t.b = b.data + col;
             t.c = matrix_cols(matrix_rows(c, row, height), col, width);
