@@ -102,7 +102,7 @@ static void activations(void **state) {
                 const double value = x.data[i];
                 const double gate =
                     finish == EPILOGUE_GELU ? erfc(-value / sqrt(2)) / 2 : 1 / (1 + exp(-1.702 * value));
-                assert_below(fabs(y.data[i] - value * gate), 2.5e-7 * fmax(fmin(fabs(value), 1), value));
+                assert_below(fabs(y.data[i] - value * gate), 3e-7 * fmax(fmin(fabs(value), 1), value));
             }
             assert_padding_untouched(y);
             tier->activate(matrix_over(nan_floats(1), 1, 1), y, finish);

@@ -37,13 +37,14 @@ INLINE void strip_polynomial(strip x, const float *coefficients, size_t count) {
         x[j] = sum[j];
 }
 
-/* 2^x for x from -127, which gives exactly 0, to 127. The minimax polynomial is within 1e-7. */
-INLINE void strip_exp2_in_range(strip x) {
+/* 2^x for x up to 127; from -127 down it is exactly 0. The minimax polynomial is within 1e-7. */
+INLINE void strip_exp2(strip x) {
     static const float fit[] = {1, 0.693146978f, 0.24022242f, 0.0555073375f, 0.00967151667f, 0.00132647387f};
     const float shifter =
         0x1.8p23f + 127; /* adding it rounds, and leaves the biased exponent in the low bits */
     strip shifted;
     EACH_VECTOR (j) {
+        x[j] = vec_max(vec_all(-127), x[j]);
         shifted[j] = x[j] + shifter;
         x[j] -= shifted[j] - shifter;
     }
@@ -52,29 +53,20 @@ INLINE void strip_exp2_in_range(strip x) {
         x[j] *= (vec)((uvec)shifted[j] << 23);
 }
 
-/* For any x up to 127. */
-INLINE void strip_exp2(strip x) {
-    EACH_VECTOR (j)
-        x[j] = vec_max(vec_all(-127), x[j]);
-    strip_exp2_in_range(x);
-}
-
-/* x Phi(x) = max(x, 0) - |x| Q(|x|), with Q the tail of the normal distribution. log2 Q is nearly a parabola;
- * its weighted minimax fit leaves 7e-8 in the result, and past 6 the tail is less than that. */
+/* x Phi(x) = max(x, 0) - |x| Q(|x|), with Q the tail of the normal distribution. Q's eighth root is smooth
+ * enough for a weighted minimax polynomial, which leaves 3e-7 in Q and 1.1e-7 in the result; past 6 the tail
+ * is far less. */
 INLINE void strip_gelu(strip x) {
-    static const float fit[] = {-1,
-                                -1.15111166f,
-                                -0.459136261f,
-                                -0.0527529377f,
-                                0.00747754869f,
-                                -0.000479466791f,
-                                -3.61836789e-05f,
-                                6.46731925e-06f};
+    static const float fit[] = {0.917004049f,     -0.091457814f,   -0.0319265239f,
+                                -0.000674753974f, 0.00150706386f,  3.28164315e-05f,
+                                -5.97999751e-05f, 7.40520636e-06f, -2.90974754e-07f};
     strip size, tail;
     EACH_VECTOR (j)
         tail[j] = size[j] = vec_min(vec_all(6), vec_abs(x[j]));
     strip_polynomial(tail, fit, COUNT_OF(fit));
-    strip_exp2_in_range(tail);
+    EACH (squaring, 3)
+        EACH_VECTOR (j)
+            tail[j] *= tail[j];
     EACH_VECTOR (j)
         x[j] = vec_fma(-size[j], tail[j], vec_max(vec_all(0), x[j]));
 }
@@ -110,6 +102,9 @@ INLINE void finish_vectors(float *to, strip results, size_t count, epilogue fini
 #define HAS_INTEGERS 0
 #define I8_OFFSET 0
 #endif
+#ifndef I8_WEIGHT_PEAK
+#define I8_WEIGHT_PEAK 127
+#endif
 
 /* function(format, ...), compiled once for each format that this instruction set has. */
 #define WITH_CONSTANT_FORMAT(format, function, ...)                                                          \
@@ -117,3 +112,10 @@ INLINE void finish_vectors(float *to, strip results, size_t count, epilogue fini
      : HAS_INTEGERS && (format) == FORMAT_I16 ? function(FORMAT_I16, __VA_ARGS__)                            \
      : HAS_INTEGERS && (format) == FORMAT_I8  ? function(FORMAT_I8, __VA_ARGS__)                             \
                                               : function(FORMAT_F32, __VA_ARGS__))
+
+/* function(vectors, ...) for the first panel of so many columns, compiled once for each width. */
+#define WITH_CONSTANT_VECTORS(cols, function, ...)                                                           \
+    ((cols) > PANEL - LANES                   ? function(TILE_VECTORS, __VA_ARGS__)                          \
+     : TILE_VECTORS > 2 && (cols) > 2 * LANES ? function(TILE_VECTORS - 1, __VA_ARGS__)                      \
+     : TILE_VECTORS > 2 && (cols) > LANES     ? function(2, __VA_ARGS__)                                     \
+                                              : function(1, __VA_ARGS__))

@@ -149,7 +149,7 @@ INLINE void prepare_as(operand_format format, const preparation *how, matrix x, 
         vec gains[ROW_GROUP];
         EACH_ROW (r) {
             const float unit = format == FORMAT_I8
-                                   ? rotate(staged[r], padded) * (1.0f / 127)
+                                   ? rotate(staged[r], padded) / (how->centring ? 127 : I8_WEIGHT_PEAK)
                                    : unit_by_norm(format, staged[r], n, sizes.squares[r], sizes.peak[r]);
             terms[r].scale = unit < 0x1p-126f ? 0 : format == FORMAT_I8 ? unit / 4 : unit;
             gains[r] = vec_all(unit < 0x1p-126f ? 0 : 1 / unit);

@@ -76,33 +76,38 @@ static void round_columns(matrix m, const float *offsets, const float *factors, 
         round_all(m, NULL, NULL, to);
 }
 
-static void rounded_product(rounded a, rounded b, matrix c, const float *keep) {
+/* For the columns of c from `first` on that fill `vectors` vectors. */
+INLINE void rounded_panel(size_t vectors, rounded a, rounded b, matrix c, size_t first, const float *keep) {
     const size_t height = TILE_ROWS(FORMAT_I16);
-    _Alignas(vec) float sums[MOST_ROWS * PANEL];
+    strip sums[MOST_ROWS];
     tile t = {.a_row = 1,
               .a_word = a.words.stride,
+              .b = b.words.data + first,
               .b_word = b.words.stride,
               .words = b.words.rows,
+              .c = {(float *)sums, 0, vectors * LANES, PANEL},
               .ahead = (const char *)sums};
-    for (size_t col = 0; col < c.cols; col += PANEL)
-        for (size_t row = 0; row < c.rows; row += height) {
-            const matrix out = matrix_cols(matrix_rows(c, row, height), col, PANEL);
-            t.a = a.words.data + row;
-            t.b = b.words.data + col;
-            t.c = (matrix){sums, out.rows, out.cols, PANEL};
-            run_tile(FORMAT_I16, &t);
-            EACH_VECTOR (j) {
-                if (j * LANES >= out.cols)
-                    break;
-                const vec unit = vec_load(b.units + col + j * LANES);
-                const vec kept = keep ? vec_load(keep + col + j * LANES) : unit;
-                for (size_t i = 0; i < out.rows; i++) {
-                    float *to = matrix_row(out, i) + j * LANES;
-                    const vec value =
-                        __builtin_convertvector((ivec)vec_load(sums + i * PANEL + j * LANES), vec) * unit *
-                        a.units[row + i];
-                    vec_store(to, keep ? vec_fma(vec_load(to), kept, value) : value);
-                }
+    for (size_t row = 0; row < c.rows; row += height) {
+        t.a = a.words.data + row;
+        t.c.rows = size_min(height, c.rows - row);
+        run_tile(FORMAT_I16, &t);
+        strip units, kept;
+        EACH (j, vectors) {
+            units[j] = vec_load(b.units + first + j * LANES);
+            kept[j] = keep ? vec_load(keep + first + j * LANES) : units[j];
+        }
+        for (size_t i = 0, rows = t.c.rows; i < rows; i++) {
+            float *to = matrix_row(c, row + i) + first;
+            const vec unit = vec_all(a.units[row + i]);
+            EACH (j, vectors) {
+                const vec value = __builtin_convertvector((ivec)sums[i][j], vec) * units[j] * unit;
+                vec_store(to + j * LANES, keep ? vec_fma(vec_load(to + j * LANES), kept[j], value) : value);
             }
         }
+    }
+}
+
+static void rounded_product(rounded a, rounded b, matrix c, const float *keep) {
+    for (size_t first = 0; first < c.cols; first += PANEL)
+        WITH_CONSTANT_VECTORS(c.cols - first, rounded_panel, a, b, c, first, keep);
 }

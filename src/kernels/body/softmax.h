@@ -36,11 +36,8 @@ INLINE void softmax_strip(size_t vectors, matrix scores, size_t first, float rat
 }
 
 static void softmax_step(matrix scores, float scale, const softmax_state *state) {
-    size_t first = 0;
-    for (; first + PANEL < scores.cols + LANES; first += PANEL)
-        softmax_strip(TILE_VECTORS, scores, first, scale * LOG2_E, *state);
-    for (; first < scores.cols; first += LANES)
-        softmax_strip(1, scores, first, scale * LOG2_E, *state);
+    for (size_t first = 0; first < scores.cols; first += PANEL)
+        WITH_CONSTANT_VECTORS(scores.cols - first, softmax_strip, scores, first, scale * LOG2_E, *state);
 }
 
 static void scale_columns(matrix m, const float *factors) {

@@ -4,7 +4,7 @@
 
 #include "kernels/body/elementary.h"
 
-enum { MOST_ROWS = 6, MOST_VECTORS = 4 };
+enum { MOST_ROWS = 6 };
 
 typedef struct tile {
     const float *a;
@@ -18,7 +18,7 @@ typedef struct tile {
     size_t ahead_step; /* so many bytes a step */
 } tile;
 
-typedef vec tile_sums[MOST_ROWS][MOST_VECTORS];
+typedef strip tile_sums[MOST_ROWS];
 
 INLINE vec multiply_add(operand_format format, vec sum, vec a, vec b) {
 #if HAS_INTEGERS
@@ -44,7 +44,7 @@ INLINE const float *row_of(a_rows a, size_t row) {
 /* Winograd: a0 b0 + a1 b1 = (a0 + b1)(a1 + b0) - a0 a1 - b0 b1, where the last two are known beforehand. With
  * a plain third word, three products take two multiply-adds and two additions, which run side by side. */
 INLINE void add_pair(size_t rows, size_t vectors, tile_sums sums, a_rows a, const float *b) {
-    vec b0[MOST_VECTORS], b1[MOST_VECTORS];
+    strip b0, b1;
     EACH (j, vectors) {
         b0[j] = vec_load(b + j * LANES);
         b1[j] = vec_load(b + (vectors + j) * LANES);
@@ -58,7 +58,7 @@ INLINE void add_pair(size_t rows, size_t vectors, tile_sums sums, a_rows a, cons
 
 INLINE void add_word(operand_format format, size_t rows, size_t vectors, tile_sums sums, a_rows a,
                      const float *b, size_t word) {
-    vec right[MOST_VECTORS];
+    strip right;
     EACH (j, vectors)
         right[j] = vec_load(b + (word * vectors + j) * LANES);
     EACH (i, rows) {
@@ -69,8 +69,8 @@ INLINE void add_word(operand_format format, size_t rows, size_t vectors, tile_su
 }
 
 /* `format`, `rows` and `vectors` are constants here, so the sums live in registers. */
-INLINE void tile_of_size(operand_format format, size_t rows, size_t vectors, const tile *t) {
-    if (rows > TILE_ROWS(format) || vectors > TILE_VECTORS)
+INLINE void tile_of_size(size_t vectors, size_t rows, operand_format format, const tile *t) {
+    if (rows > TILE_ROWS(format))
         __builtin_unreachable();
     tile_sums sums;
     EACH (i, rows)
@@ -110,15 +110,7 @@ INLINE void tile_of_size(operand_format format, size_t rows, size_t vectors, con
 }
 
 INLINE void tile_of_height(operand_format format, size_t rows, const tile *t) {
-    const size_t vectors = divide_up(t->c.cols, LANES);
-    if (vectors == 1)
-        tile_of_size(format, rows, 1, t);
-    else if (vectors == 2)
-        tile_of_size(format, rows, 2, t);
-    else if (vectors == 3)
-        tile_of_size(format, rows, 3, t);
-    else
-        tile_of_size(format, rows, 4, t);
+    WITH_CONSTANT_VECTORS(t->c.cols, tile_of_size, rows, format, t);
 }
 
 INLINE void tile_of_format(operand_format format, const tile *t) {

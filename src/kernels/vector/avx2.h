@@ -1,10 +1,11 @@
 #pragma once
 
 #define LANES 8
-#define TILE_ROWS(format) ((format) == FORMAT_I8 ? 4 : 6)
+#define TILE_ROWS(format) ((format) == FORMAT_I8 ? 5 : 6)
 #define TILE_VECTORS 2
 #define HAS_INTEGERS 1
-#define I8_OFFSET 0
+#define I8_OFFSET 128
+#define I8_WEIGHT_PEAK 64
 
 #include "kernels/vector/common.h"
 
@@ -62,8 +63,8 @@ INLINE void vec_store_i16(void *to, vec v) {
 }
 
 INLINE void vec_store_i8(void *to, vec v) {
-    const __m128i narrow = round_to_i16(v);
-    _mm_storel_epi64(to, _mm_packs_epi16(narrow, narrow));
+    const __m128i narrow = _mm_and_si128(round_to_i16(v), _mm_set1_epi16(0xff)); /* signed or not */
+    _mm_storel_epi64(to, _mm_packus_epi16(narrow, narrow));
 }
 
 /* Assembly because, given intrinsics, the compiler makes all the products first and spills the sums. */
@@ -73,10 +74,11 @@ INLINE vec vec_dot_i16(vec sum, vec a, vec b) {
     return sum;
 }
 
-/* The byte product is unsigned by signed and saturates at 16 bits. |a| times b with a's sign never reaches
- * that. */
+/* The byte product saturates at 16 bits, which two inputs of 255 and weights of 64 stay within. */
 INLINE vec vec_dot_i8(vec sum, vec a, vec b) {
-    const __m256i pairs =
-        _mm256_maddubs_epi16(_mm256_abs_epi8((__m256i)a), _mm256_sign_epi8((__m256i)b, (__m256i)a));
-    return vec_dot_i16(sum, (vec)pairs, (vec)_mm256_set1_epi16(1));
+    vec product;
+    __asm__ volatile("vpmaddubsw %3, %2, %1; vpmaddwd %4, %1, %1; vpaddd %1, %0, %0"
+                     : "+x"(sum), "=&x"(product)
+                     : "x"(a), "x"(b), "x"(_mm256_set1_epi16(1)));
+    return sum;
 }

@@ -9,8 +9,9 @@
  *   TILE_ROWS(format), TILE_VECTORS   the register tile: at most 6 by 4
  *
  * With HAS_INTEGERS: vec_store_i16 and vec_store_i8, which round LANES floats; vec_dot_i16 and vec_dot_i8,
- * which add the dot product of each word of a and b to a lane of integers; and I8_OFFSET, which vec_dot_i8
- * wants added to each value of a. HAS_PAIRED says that there are registers enough for FORMAT_PAIRED. */
+ * which add the dot product of each word of a and b to a lane of integers; I8_WEIGHT_PEAK, if bytes of b must
+ * stay under 127; and I8_OFFSET, which vec_dot_i8 wants added to each value of a. HAS_PAIRED says that there
+ * are registers enough for FORMAT_PAIRED. */
 #pragma once
 
 #include <stdint.h>
