@@ -282,7 +282,7 @@ MMT_API mmt_status mmt_predict(mmt_session *session, const mmt_model *model, con
 
 /* ---- Looking inside ---- */
 
-/* Where the parts of one input lie in the model's sequence. Owned by the session until its next call. */
+/* Where the parts of one input lie in the model's sequence. */
 typedef struct mmt_layout {
     size_t tokens;
     size_t width;  /* floats in a token's state */
@@ -295,7 +295,8 @@ typedef struct mmt_layout {
     float window[4];    /* the part of the upright picture under the grid: left, top, right, bottom, 0 to 1 */
 } mmt_layout;
 
-/* Read an input as mmt_embed would and say how it is laid out, without running the model. */
+/* Read an input as mmt_embed would and say how it is laid out, without running the model. The session
+ * owns *layout, until the next mmt_input_layout. */
 MMT_API mmt_status mmt_input_layout(mmt_session *session, const mmt_model *model, const mmt_input *input,
                                     const mmt_layout **layout, mmt_error *error);
 
@@ -310,7 +311,8 @@ MMT_API mmt_status mmt_attention_weights(mmt_session *session, const mmt_model *
                                          mmt_error *error);
 
 /* A picture at its own size, to draw on: *rgb is [height, width, 3], turned as the model would turn it, and
- * owned by the session until its next call. Ready pixels are mapped back through the model's mean and std. */
+ * owned by the session until the next mmt_image_decode. Ready pixels are mapped back through the model's mean
+ * and std. */
 MMT_API mmt_status mmt_image_decode(mmt_session *session, const mmt_model *model, const mmt_image *image,
                                     mmt_image *rgb, mmt_error *error);
 

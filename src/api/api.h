@@ -5,7 +5,8 @@
 
 struct mmt_session {
     pool *workers;
-    kernel_table kernels; /* for operators */
+    kernel_table kernels; /* for mmt_attention */
+    arena layout, rgb;    /* what mmt_input_layout and mmt_image_decode last gave */
     arena memory[];       /* one a thread */
 };
 

@@ -10,21 +10,32 @@ static mmt_status read_input(mmt_session *session, const mmt_model *model, const
     return *read ? model_read(model, input, session->memory, *read, error) : FAIL_MEMORY(error);
 }
 
+/* A result replaces the last of its kind only once it is whole, since that may have been this call's input.
+ */
+static mmt_status keep(arena *last, arena *fresh, mmt_status status) {
+    arena_free(status == MMT_OK ? last : fresh);
+    if (status == MMT_OK)
+        *last = *fresh;
+    return status;
+}
+
 mmt_status mmt_input_layout(mmt_session *session, const mmt_model *model, const mmt_input *input,
                             const mmt_layout **layout, mmt_error *error) {
     REQUIRE(layout, error);
     *layout = NULL;
     sample *read = NULL;
     TRY(read_input(session, model, input, &read, error));
-    /* The ids may still be the caller's own. */
-    int32_t *ids = ARENA_NEW(session->memory, int32_t, read->text.count);
-    if (!ids)
-        return FAIL_MEMORY(error);
+    arena fresh = {0};
+    mmt_layout *copy = ARENA_NEW(&fresh, mmt_layout, 1);
+    int32_t *ids = ARENA_NEW(&fresh, int32_t, read->text.count);
+    if (!copy || !ids)
+        return keep(&session->layout, &fresh, FAIL_MEMORY(error));
     for (size_t t = 0; t < read->text.count; t++)
         ids[t] = read->text.values[t];
-    read->layout.ids = ids;
-    *layout = &read->layout;
-    return MMT_OK;
+    *copy = read->layout;
+    copy->ids = ids;
+    *layout = copy;
+    return keep(&session->layout, &fresh, MMT_OK);
 }
 
 mmt_status mmt_token_states(mmt_session *session, const mmt_model *model, const mmt_input *input,
@@ -70,5 +81,6 @@ mmt_status mmt_image_decode(mmt_session *session, const mmt_model *model, const 
     REQUIRE(rgb, error);
     if (!model->info.channels)
         return FAIL(error, MMT_ERROR_INPUT, "this %s model takes no picture", model->info.family);
-    return image_to_rgb(image, &model->image, session->memory, rgb, error);
+    arena fresh = {0};
+    return keep(&session->rgb, &fresh, image_to_rgb(image, &model->image, &fresh, rgb, error));
 }

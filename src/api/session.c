@@ -29,6 +29,8 @@ void mmt_session_free(mmt_session *session) {
         return;
     for (size_t i = 0; i < pool_threads(session->workers); i++)
         arena_free(&session->memory[i]);
+    arena_free(&session->layout);
+    arena_free(&session->rgb);
     pool_free(session->workers);
     free(session);
 }

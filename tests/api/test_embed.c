@@ -104,6 +104,29 @@ static void a_bad_input_spoils_only_its_own_row(void **state) {
     mmt_model_free(model);
 }
 
+static void a_layout_and_a_decoded_picture_can_be_the_next_input(void **state) {
+    (void)state;
+    enum { DIM = 72 };
+    mmt_model *model = test_model(NULL, NULL, SMALL_MODEL);
+    mmt_session *session = test_session(1);
+    const mmt_input files = {mmt_image_file(DATA_DIR "/golden/picture.png"),
+                             mmt_text_token_bytes("7 8 9", 5)};
+    const mmt_layout *layout = NULL;
+    mmt_input again;
+    float expected[DIM], actual[DIM];
+    assert_ok(mmt_input_layout(session, model, &files, &layout, &error));
+    assert_ok(mmt_image_decode(session, model, &files.image, &again.image, &error));
+    assert_ok(mmt_embed(session, model, &files, 1, expected, DIM, &error));
+    again.text = mmt_text_ids(layout->ids, layout->id_count);
+    assert_ok(mmt_embed(session, model, &again, 1, actual, DIM, &error));
+    assert_memory_equal(actual, expected, sizeof actual);
+    assert_ok(mmt_input_layout(session, model, &again, &layout, &error));
+    assert_int_equal(layout->tokens, 1 + 100 + 3);
+    assert_int_equal(layout->ids[2], 9);
+    mmt_session_free(session);
+    mmt_model_free(model);
+}
+
 static void wrong_calls_are_refused(void **state) {
     (void)state;
     mmt_model *model = test_model(NULL, NULL, SMALL_MODEL), *none = NULL;
@@ -165,6 +188,7 @@ int main(void) {
         cmocka_unit_test(two_pairs_give_two_vectors_of_256),
         cmocka_unit_test(same_bits_alone_in_a_batch_and_on_any_threads),
         cmocka_unit_test(a_bad_input_spoils_only_its_own_row),
+        cmocka_unit_test(a_layout_and_a_decoded_picture_can_be_the_next_input),
         cmocka_unit_test(wrong_calls_are_refused),
         cmocka_unit_test(options_may_be_older_or_newer_than_the_library),
     };
