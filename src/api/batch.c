@@ -15,7 +15,7 @@ typedef struct batch {
     bool logits;
     matrix out; /* a row an input */
     mmt_error *errors;
-    size_t chunk;                /* inputs */
+    size_t chunks;               /* of nearly equal size */
     atomic_size_t first_failure; /* index * STATUS_CODES + status */
 } batch;
 
@@ -48,7 +48,7 @@ static void run_pass(batch *job, workspace *work, const sample *samples, const s
 }
 
 static void run_chunk(batch *job, size_t chunk, arena *memory, pool *workers) {
-    const size_t first = chunk * job->chunk, end = size_min(first + job->chunk, job->out.rows);
+    const size_t first = chunk * job->out.rows / job->chunks, end = (chunk + 1) * job->out.rows / job->chunks;
     arena_reset(memory, 0);
     workspace work = workspace_make(&job->model->kernels, workers, memory);
     for (int with_picture = 0; with_picture < 2; with_picture++) {
@@ -102,12 +102,12 @@ static mmt_status run_batch(batch *job, size_t capacity) {
     size_t together = MAX_TOGETHER;
     for (size_t i = 0; i < count; i++)
         together = size_min(together, model_together(job->model, &job->inputs[i]));
-    job->chunk = divide_up(count, round_up(divide_up(count, together), count >= threads ? threads : 1));
-    const size_t chunks = divide_up(count, job->chunk), apart = chunks - chunks % threads;
+    job->chunks = size_min(count, round_up(divide_up(count, together), count >= threads ? threads : 1));
+    const size_t apart = job->chunks - job->chunks % threads;
 
     atomic_init(&job->first_failure, SIZE_MAX);
     pool_run(workers, apart, chunk_task, job);
-    for (size_t chunk = apart; chunk < chunks; chunk++)
+    for (size_t chunk = apart; chunk < job->chunks; chunk++)
         run_chunk(job, chunk, job->session->memory, workers);
     session_end(job->session, apart ? threads : 1);
     const size_t first = atomic_load(&job->first_failure);

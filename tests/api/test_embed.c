@@ -1,5 +1,6 @@
 /* mmt_embed: shapes, the same bits however the work is shared, and errors in a call or in one of its inputs.
  */
+#include "api/api.h"
 #include "support/tiers.h"
 
 #include <math.h>
@@ -55,6 +56,20 @@ static void same_bits_alone_in_a_batch_and_on_any_threads(void **state) {
             check_same_bits(model, inputs, COUNT_OF(inputs));
             mmt_model_free(model);
         }
+}
+
+/* Five inputs could go two at a time, which would make three chunks: too few to hand out. */
+static void every_thread_gets_a_chunk_of_a_batch(void **state) {
+    (void)state;
+    mmt_model *model =
+        test_model(NULL, &(kernel_table){.backend = "generic"}, SETTINGS({"dim", "8"}, {"image_size", "16"}));
+    mmt_session *session = test_session(4);
+    const mmt_input input = test_input(model, 1), inputs[] = {input, input, input, input, input};
+    float out[5 * 8];
+    assert_int_equal(mmt_embed(session, model, inputs, 5, out, COUNT_OF(out), NULL), MMT_OK);
+    assert_true(session->memory[3].peak > 0);
+    mmt_session_free(session);
+    mmt_model_free(model);
 }
 
 static void a_bad_input_spoils_only_its_own_row(void **state) {
@@ -187,6 +202,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(two_pairs_give_two_vectors_of_256),
         cmocka_unit_test(same_bits_alone_in_a_batch_and_on_any_threads),
+        cmocka_unit_test(every_thread_gets_a_chunk_of_a_batch),
         cmocka_unit_test(a_bad_input_spoils_only_its_own_row),
         cmocka_unit_test(a_layout_and_a_decoded_picture_can_be_the_next_input),
         cmocka_unit_test(wrong_calls_are_refused),
