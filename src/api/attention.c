@@ -42,6 +42,8 @@ mmt_status mmt_attention(mmt_session *session, const mmt_attention_args *args, f
         .hidden = in.key_padding_mask,
         .causal = in.causal,
     };
+    if (!session->kernels.backend)
+        TRY(kernels_select(NULL, NULL, &session->kernels, error));
     workspace work = workspace_make(&session->kernels, session->workers, session->memory);
     attend(&work, &a, heads_first(out, in.queries, in.value_dim));
     session_end(session, 1);

@@ -1,6 +1,7 @@
 #include "api/api.h"
 
 #include <stdlib.h>
+#include <strings.h>
 
 mmt_status mmt_session_create(const mmt_session_options *options, mmt_session **session, mmt_error *error) {
     error_clear(error);
@@ -8,8 +9,9 @@ mmt_status mmt_session_create(const mmt_session_options *options, mmt_session **
     *session = NULL;
     mmt_session_options known;
     TRY(read_sized(options, &known, sizeof known, "mmt_session_options", error));
-    kernel_table kernels;
-    TRY(kernels_select(known.backend, NULL, &kernels, error));
+    kernel_table kernels = {0}; /* "auto" waits for mmt_attention, because it may mean loading OpenBLAS */
+    if (known.backend && strcasecmp(known.backend, "auto") != 0)
+        TRY(kernels_select(known.backend, NULL, &kernels, error));
     pool *workers = NULL;
     TRY(pool_create(known.threads, &workers, error));
 

@@ -59,6 +59,13 @@ static mmt_status open_library(const kernel_table *own, mmt_error *error) {
     void *function = library ? dlsym(library, "cblas_sgemm") : NULL;
     if (!function)
         return FAIL(error, MMT_ERROR_UNSUPPORTED, "the blas back end needs OpenBLAS: %s", dlerror());
+    void *describe = dlsym(library, "openblas_get_config");
+    const char *(*config)(void);
+    memcpy(&config, &describe, sizeof config);
+    if (config && strstr(config(), "USE64BITINT"))
+        return FAIL(error, MMT_ERROR_UNSUPPORTED,
+                    "the blas back end needs 32-bit integers, but " OPENBLAS_LIBRARY
+                    " was built with INTERFACE64");
     /* A fork waits for a running product, and leaves the lock free on both sides. */
     if (pthread_atfork(take_lock, release_lock, release_lock) != 0)
         return FAIL_MEMORY(error);

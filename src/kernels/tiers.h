@@ -4,7 +4,6 @@
 #include "kernels/kernels.h"
 
 enum {
-
     ROW_GROUP = 4,   /* rows that a pass of sums takes together, so that their latencies overlap */
     INPUT_BLOCK = 64 /* a row being prepared is padded to a multiple of this */
 };

@@ -13,6 +13,8 @@ static mmt_error error;
 /* This must run first. */
 static void openblas_is_loaded_only_when_chosen(void **state) {
     (void)state;
+    mmt_session_free(test_session(1)); /* on any CPU */
+    assert_null(dlopen("libopenblas.so.0", RTLD_LAZY | RTLD_NOLOAD));
     mmt_model *model = test_model(NULL, NULL, SMALL_MODEL);
     if (strcmp(mmt_model_info(model)->backend, "blas") != 0)
         assert_null(dlopen("libopenblas.so.0", RTLD_LAZY | RTLD_NOLOAD));
