@@ -112,6 +112,16 @@ static void a_model_describes_itself(void **state) {
     mmt_model_free(model);
 }
 
+static void a_lone_logit_is_scored_by_a_sigmoid(void **state) {
+    (void)state;
+    for (int lone = 0; lone < 2; lone++) {
+        mmt_model *model =
+            test_model(NULL, NULL, SETTINGS({"dim", "8"}, {"head", "head"}, {"classes", lone ? "1" : "2"}));
+        assert_int_equal(mmt_model_info(model)->scoring, lone ? MMT_SCORING_SIGMOID : MMT_SCORING_SOFTMAX);
+        mmt_model_free(model);
+    }
+}
+
 static void check_first_logits(const mmt_setting *settings, float offset) {
     json_t *root = expected_read(DATA_DIR "/golden/expected.json");
     const json_t *first = json_array_get(json_object_get(root, "classifier"), 1);
@@ -168,6 +178,7 @@ int main(void) {
         cmocka_unit_test(wrong_and_missing_tensors),
         cmocka_unit_test(settings_are_checked_against_the_tensors),
         cmocka_unit_test(a_model_describes_itself),
+        cmocka_unit_test(a_lone_logit_is_scored_by_a_sigmoid),
         cmocka_unit_test(one_of_two_models_is_picked_by_its_prefix),
         cmocka_unit_test(the_fingerprint_follows_weights_and_settings),
     };

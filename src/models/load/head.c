@@ -37,7 +37,7 @@ bool load_head(loader *load, mmt_model *model, const char *stem) {
     const unsigned bias = loader_find(load, NAME(load, "%sbias", stem)) ? 0 : BIND_NO_BIAS;
     bind_linear(load, &model->head.out, stem, SHAPE(tensor_size(load, weight, 2, 0), model->info.dim),
                 BIND_FLOATS | bias);
-    load_labels(load, model, "softmax");
+    load_labels(load, model, model->head.out.outputs == 1 ? "sigmoid" : "softmax"); /* a lone softmax is 1 */
     return true;
 }
 
