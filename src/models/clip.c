@@ -125,36 +125,57 @@ static void load_text_tower(loader *load, mmt_model *model) {
     load->scope = load->prefix;
 }
 
+/* The caller's labels are texts to choose among, unless they name the classes of a head. */
+static bool is_zero_shot(const loader *load) {
+    return loader_caller_gave(load, SETTING_LABELS) && !load->settings.value[SETTING_HEAD];
+}
+
+/* A tower that the caller left out keeps its tensors and its settings, unused. */
+static void leave_out(loader *load, const char *module, const char *projection, const setting_id *ids,
+                      size_t count) {
+    loader_skip(load, module, ROLE_PARAMETER);
+    loader_skip(load, projection, ROLE_PARAMETER);
+    for (size_t i = 0; i < count; i++)
+        load->consulted[ids[i]] |= loader_caller_gave(load, ids[i]);
+}
+
+static const setting_id image_settings[] = {
+    SETTING_HEADS,      SETTING_NORM_EPS, SETTING_ACTIVATION,    SETTING_DIM,
+    SETTING_DEPTH,      SETTING_MLP_DIM,  SETTING_PATCH_SIZE,    SETTING_CHANNELS,
+    SETTING_IMAGE_SIZE, SETTING_RESIZE,   SETTING_CROP_ROUNDING, SETTING_FILTER,
+    SETTING_RESCALE,    SETTING_MEAN,     SETTING_STD,           SETTING_EXIF};
+static const setting_id text_settings[] = {SETTING_TEXT_HEADS, SETTING_TEXT_NORM_EPS, SETTING_TEXT_ACTIVATION,
+                                           SETTING_VOCAB_SIZE, SETTING_MAX_TOKENS,    SETTING_TOKENIZER,
+                                           SETTING_VOCABULARY, SETTING_LOWERCASE,     SETTING_EOS_ID};
+
 static void load_clip(loader *load, mmt_model *model) {
     clip_weights *w = model->weights;
     const mmt_towers towers = load->options->towers;
-    const bool zero_shot = loader_caller_gave(load, SETTING_LABELS);
     const bool has_image = loader_find(load, "vision_model.embeddings.class_embedding");
     const bool has_text = loader_find(load, "text_model.embeddings.token_embedding.weight");
     const bool image = towers == MMT_TOWERS_IMAGE || (towers == MMT_TOWERS_BOTH && has_image);
-    const bool text = towers == MMT_TOWERS_TEXT || (towers == MMT_TOWERS_BOTH && has_text) || zero_shot;
+    const bool text =
+        towers == MMT_TOWERS_TEXT || (towers == MMT_TOWERS_BOTH && has_text) || is_zero_shot(load);
     model->info.one_modality = true;
     loader_skip(load, "vision_model.embeddings.position_ids", ROLE_BUFFER);
     loader_skip(load, "text_model.embeddings.position_ids", ROLE_BUFFER);
     if (image)
         load_image_tower(load, model);
+    else if (has_image)
+        leave_out(load, "vision_model.", "visual_projection.", image_settings, COUNT_OF(image_settings));
     if (text)
         load_text_tower(load, model);
-    if (zero_shot) {
+    else if (has_text)
+        leave_out(load, "text_model.", "text_projection.", text_settings, COUNT_OF(text_settings));
+
+    if (is_zero_shot(load)) {
         w->logit_scale = bind_tensor(load, "logit_scale", (tensor_shape){0});
         loader_setting(load, SETTING_LABELS, NULL);
         loader_setting(load, SETTING_SCORING, NULL);
     }
-    model->head.missing = "clip has no classes of its own: give some with --labels (the setting \"labels\")";
-
-    /* A tower that is left out keeps its tensors and settings, unused. */
     loader_skip(load, "logit_scale", ROLE_PARAMETER);
-    if (image && text)
-        return;
-    loader_skip(load, image ? "text_model." : "vision_model.", ROLE_PARAMETER);
-    loader_skip(load, image ? "text_projection." : "visual_projection.", ROLE_PARAMETER);
-    for (setting_id id = 0; id < SETTING_COUNT; id++)
-        load->consulted[id] |= loader_caller_gave(load, id);
+    model->head.missing = "clip has no classes of its own: give some with --labels (the setting \"labels\")";
+    load_head(load, model, NULL);
 }
 
 /* rows: [labels, dim], each label's text vector at the length that makes a cosine a logit. */
@@ -181,7 +202,7 @@ static void embed_labels(loader *load, workspace *work, const mmt_model *model, 
 
 /* Zero-shot classes are an ordinary linear head, whose rows are the labels' text vectors. */
 static void make_zero_shot_head(loader *load, mmt_model *model) {
-    if (!loader_caller_gave(load, SETTING_LABELS))
+    if (!is_zero_shot(load))
         return;
     const char **labels = NULL;
     size_t count = 0;

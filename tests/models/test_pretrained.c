@@ -110,6 +110,34 @@ static void clip_loads_one_tower(void **state) {
     mmt_model_free(both);
 }
 
+static void clip_takes_the_settings_of_its_towers_and_no_others(void **state) {
+    (void)state;
+    static const mmt_setting given[] = {
+        {"text_heads", "2"}, {"mean", "0.5"}, {"pad_to", "20"}, {"head", "probe"}};
+    mmt_error error;
+    for (size_t i = 0; i < 2 * COUNT_OF(given); i++) {
+        mmt_load_options options = test_options(NULL, SETTINGS(given[i / 2]));
+        options.towers = i % 2 ? MMT_TOWERS_TEXT : MMT_TOWERS_IMAGE;
+        mmt_model *model = NULL;
+        assert_fails(mmt_model_load(MODELS "clip", &options, &model, &error),
+                     i < 4 ? MMT_OK : MMT_ERROR_SETTING, given[i / 2].name);
+        mmt_model_free(model);
+    }
+}
+
+static void clip_runs_a_head_of_the_users_own(void **state) {
+    (void)state;
+    json_t *root = expected_read(MODELS "clip-probe/expected.json");
+    mmt_model *model = test_model(MODELS "clip-probe/model.safetensors", NULL,
+                                  SETTINGS({"heads", "3"}, {"head", "probe"}, {"labels", "a,b,c"}));
+    mmt_session *session = test_session(1);
+    assert_string_equal(mmt_model_info(model)->labels[2], "c");
+    check_case(session, model, root, 1e-5);
+    mmt_session_free(session);
+    mmt_model_free(model);
+    json_decref(root);
+}
+
 static void vilt_keeps_a_patch_of_a_thin_picture(void **state) {
     (void)state;
     static const uint8_t line[2000];
@@ -142,6 +170,8 @@ int main(void) {
         FOLDER("clip-legacy-eos"),
         cmocka_unit_test(clip_predicts_given_labels),
         cmocka_unit_test(clip_loads_one_tower),
+        cmocka_unit_test(clip_takes_the_settings_of_its_towers_and_no_others),
+        cmocka_unit_test(clip_runs_a_head_of_the_users_own),
         cmocka_unit_test(vilt_keeps_a_patch_of_a_thin_picture),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
