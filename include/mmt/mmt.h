@@ -102,7 +102,8 @@ typedef struct mmt_tensor_info {
 typedef struct mmt_setting_info {
     const char *name;
     const char *value;
-    const char *origin; /* "caller", "default", "tensors", "metadata" or a file's name */
+    /* "caller", "default", "tensors", "metadata", "tokenizer files" or a file's name */
+    const char *origin;
 } mmt_setting_info;
 
 /* How logits become scores. */

@@ -17,12 +17,12 @@ static mmt_status begin_load(const mmt_load_options *given, mmt_load_options *op
 }
 
 /* `opened` is how opening the file went. It is closed in any case. */
-static mmt_status finish_load(mmt_status opened, checkpoint *file, const mmt_load_options *options,
-                              mmt_model **model, mmt_error *error) {
+static mmt_status finish_load(mmt_status opened, checkpoint *file, bool random,
+                              const mmt_load_options *options, mmt_model **model, mmt_error *error) {
     mmt_model *made = opened == MMT_OK ? calloc(1, sizeof *made) : NULL;
     mmt_status status = opened;
     if (opened == MMT_OK)
-        status = made ? model_load(file, options, made, error) : FAIL_MEMORY(error);
+        status = made ? model_load(file, random, options, made, error) : FAIL_MEMORY(error);
     checkpoint_close(file);
     if (status == MMT_OK)
         *model = made;
@@ -37,7 +37,7 @@ mmt_status mmt_model_load(const char *path, const mmt_load_options *options, mmt
     checkpoint file;
     TRY(begin_load(options, &known, model, error));
     REQUIRE(path, error);
-    return finish_load(checkpoint_open(path, &file, error), &file, &known, model, error);
+    return finish_load(checkpoint_open(path, &file, error), &file, false, &known, model, error);
 }
 
 mmt_status mmt_model_load_memory(const void *bytes, size_t size, const mmt_load_options *options,
@@ -46,8 +46,8 @@ mmt_status mmt_model_load_memory(const void *bytes, size_t size, const mmt_load_
     checkpoint file;
     TRY(begin_load(options, &known, model, error));
     REQUIRE(bytes, error);
-    return finish_load(checkpoint_open_memory((byte_span){bytes, size}, &file, error), &file, &known, model,
-                       error);
+    return finish_load(checkpoint_open_memory((byte_span){bytes, size}, &file, error), &file, false, &known,
+                       model, error);
 }
 
 mmt_status mmt_model_random(uint64_t seed, const mmt_load_options *options, mmt_model **model,
@@ -55,7 +55,8 @@ mmt_status mmt_model_random(uint64_t seed, const mmt_load_options *options, mmt_
     mmt_load_options known;
     checkpoint file;
     TRY(begin_load(options, &known, model, error));
-    return finish_load(model_random_checkpoint(seed, &known, &file, error), &file, &known, model, error);
+    return finish_load(model_random_checkpoint(seed, &known, &file, error), &file, true, &known, model,
+                       error);
 }
 
 void mmt_model_free(mmt_model *model) {

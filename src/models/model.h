@@ -70,8 +70,10 @@ struct mmt_model {
     arena values; /* tensors */
 };
 
-/* Fills a zeroed model. After a failure too, end with model_release. */
-mmt_status model_load(checkpoint *file, const mmt_load_options *options, mmt_model *model, mmt_error *error);
+/* Fills a zeroed model. `random` says that the file is from model_random_checkpoint. After a failure too, end
+ * with model_release. */
+mmt_status model_load(checkpoint *file, bool random, const mmt_load_options *options, mmt_model *model,
+                      mmt_error *error);
 void model_release(mmt_model *model);
 
 /* The checkpoint of an `mmt` model with seeded weights, at the sizes in the options' settings. */

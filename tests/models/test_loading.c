@@ -109,6 +109,8 @@ static void a_model_describes_itself(void **state) {
 
     model = test_model(NULL, NULL, NULL);
     assert_int_equal(mmt_model_info(model)->parameters, 3682058);
+    assert_string_equal(origin_of(mmt_model_info(model), "heads", "4"), "default");
+    assert_string_equal(origin_of(mmt_model_info(model), "image_size", "224"), "default");
     mmt_model_free(model);
 }
 

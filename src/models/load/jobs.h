@@ -27,6 +27,9 @@ typedef struct read_job {
 void find_network(loader *load, const signature *const *kinds, size_t count);
 mmt_status jobs_run(loader *load);
 
+/* What a random model has in place of a config. */
+mmt_status offer_random_defaults(settings *all, mmt_error *error);
+
 /* Folds bytes into a running fingerprint. It tells files apart; it does not resist forgery. */
 uint64_t fingerprint_add(uint64_t fingerprint, const void *bytes, size_t size);
 

@@ -63,7 +63,8 @@ static void load_family(loader *load, mmt_model *model) {
     }
 }
 
-mmt_status model_load(checkpoint *file, const mmt_load_options *options, mmt_model *model, mmt_error *error) {
+mmt_status model_load(checkpoint *file, bool random, const mmt_load_options *options, mmt_model *model,
+                      mmt_error *error) {
     TRY(kernels_select(options->backend, options->precision, &model->kernels, error));
     const signature *kinds[COUNT_OF(families)];
     for (size_t i = 0; i < COUNT_OF(families); i++)
@@ -76,6 +77,8 @@ mmt_status model_load(checkpoint *file, const mmt_load_options *options, mmt_mod
                    .values = &model->values,
                    .error = error};
     loader_begin(&load, kinds, COUNT_OF(kinds));
+    if (random)
+        LOADER_TRY(&load, offer_random_defaults(&load.settings, error));
     for (size_t i = 0; i < COUNT_OF(families); i++)
         if (load.kind == kinds[i]) {
             model->family = families[i];

@@ -1,6 +1,5 @@
 /* Describes the tensors of an mmt model of any size, for a checkpoint with seeded values. */
-#include "models/model.h"
-#include "weights/settings.h"
+#include "models/load/jobs.h"
 
 #include <math.h>
 
@@ -71,18 +70,24 @@ static void list_tensors(tensor_list *list, const settings *sizes) {
     }
 }
 
-static mmt_status open_random(uint64_t seed, const mmt_load_options *options, arena *memory, checkpoint *file,
-                              mmt_error *error) {
+mmt_status offer_random_defaults(settings *all, mmt_error *error) {
     static const char *const defaults[SETTING_COUNT] = {
         [SETTING_IMAGE_SIZE] = "224",  [SETTING_PATCH_SIZE] = "16", [SETTING_CHANNELS] = "3",
         [SETTING_VOCAB_SIZE] = "1000", [SETTING_MAX_TOKENS] = "32", [SETTING_DIM] = "256",
-        [SETTING_DEPTH] = "4",         [SETTING_MLP_DIM] = "1024",  [SETTING_CLASSES] = "10",
+        [SETTING_DEPTH] = "4",         [SETTING_HEADS] = "4",       [SETTING_MLP_DIM] = "1024",
+        [SETTING_CLASSES] = "10",
     };
-    settings sizes = {.memory = memory};
-    TRY(settings_from_caller(&sizes, options->settings, options->setting_count, error));
     for (setting_id id = 0; id < SETTING_COUNT; id++)
         if (defaults[id])
-            TRY(settings_offer(&sizes, id, defaults[id], "default", error));
+            TRY(settings_offer(all, id, defaults[id], "default", error));
+    return MMT_OK;
+}
+
+static mmt_status open_random(uint64_t seed, const mmt_load_options *options, arena *memory, checkpoint *file,
+                              mmt_error *error) {
+    settings sizes = {.memory = memory};
+    TRY(settings_from_caller(&sizes, options->settings, options->setting_count, error));
+    TRY(offer_random_defaults(&sizes, error));
     const size_t depth = setting_size(&sizes, SETTING_DEPTH);
     if (depth > MAX_DEPTH)
         return FAIL(error, MMT_ERROR_LIMIT, "a random model of depth %zu is past the limit of %d", depth,
@@ -97,18 +102,7 @@ static mmt_status open_random(uint64_t seed, const mmt_load_options *options, ar
     if (list.parameters > MAX_PARAMETERS)
         return FAIL(error, MMT_ERROR_LIMIT,
                     "a random model of these sizes is past the limit of %zu parameters", MAX_PARAMETERS);
-    TRY(checkpoint_open_random(seed, list.items, list.count, file, error));
-
-    /* It says what a saved model would have to: the default number of heads, and its own image size. */
-    const char *image_size = sizes.value[SETTING_IMAGE_SIZE];
-    image_size = arena_string(&file->memory, image_size, strlen(image_size));
-    file->metadata = ARENA_NEW(&file->memory, mmt_setting, 2);
-    if (!image_size || !file->metadata)
-        return FAIL_MEMORY(error);
-    file->metadata[0] = (mmt_setting){"num_attention_heads", "4"};
-    file->metadata[1] = (mmt_setting){"image_size", image_size};
-    file->metadata_count = 2;
-    return MMT_OK;
+    return checkpoint_open_random(seed, list.items, list.count, file, error);
 }
 
 mmt_status model_random_checkpoint(uint64_t seed, const mmt_load_options *options, checkpoint *file,
