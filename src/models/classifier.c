@@ -61,11 +61,13 @@ static void forward(workspace *work, const mmt_model *model, const sample *sampl
 
 static mmt_status arrange(const mmt_model *model, sample *input, mmt_error *error) {
     input->layout.pooled = SIZE_MAX;
+    if (input->text.count == 0)
+        return FAIL(error, MMT_ERROR_INPUT, "the text is empty, and a text-classifier needs a token");
     for (size_t t = 0; t < input->text.count; t++)
         if (input->text.values[t] != model->text.pad_id)
             return MMT_OK;
     return FAIL(error, MMT_ERROR_INPUT,
-                "the text has no token but padding (id %d), so there is nothing to attend to",
+                "the text is empty or all padding (id %d), so there is nothing to attend to",
                 model->text.pad_id);
 }
 

@@ -70,7 +70,7 @@ static void classifier_states_average_to_its_vector(void **state) {
 
     const mmt_input padding = {.text = mmt_text_ids(ids + 260, 5)}, empty = {.text = mmt_text_ids(NULL, 0)};
     assert_fails(mmt_embed(session, model, &padding, 1, vector, DIM, &error), MMT_ERROR_INPUT, "padding");
-    assert_fails(mmt_embed(session, model, &empty, 1, vector, DIM, &error), MMT_ERROR_INPUT, "no token");
+    assert_fails(mmt_embed(session, model, &empty, 1, vector, DIM, &error), MMT_ERROR_INPUT, "is empty, and");
     mmt_session_free(session);
     mmt_model_free(model);
 }
