@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdlib.h>
@@ -80,15 +81,30 @@ PLAIN int munmap(void *address, size_t size) {
     return (int)syscall(SYS_munmap, address, size);
 }
 
+typedef struct launch {
+    void *(*start)(void *), *argument;
+    atomic_bool running;
+} launch;
+
+static void *launch_thread(void *context) {
+    launch *given = context;
+    void *(*start)(void *) = given->start, *argument = given->argument;
+    atomic_store(&given->running, true);
+    return start(argument);
+}
+
 PLAIN int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*start)(void *),
                          void *argument) {
     __typeof__(pthread_create) *create =
         REAL(pthread_create, (__typeof__(pthread_create) *)dlsym(RTLD_NEXT, "pthread_create"));
     if (!granted())
         return EAGAIN;
-    const long fate =
-        atomic_exchange(&doomed, 0); /* a sanitizer does not survive a failure inside this call */
-    const int status = create(thread, attributes, start, argument);
+    /* A sanitizer does not survive a failure inside this call, or while it sets the new thread up. */
+    const long fate = atomic_exchange(&doomed, 0);
+    launch given = {start, argument, false};
+    const int status = create(thread, attributes, launch_thread, &given);
+    while (status == 0 && !atomic_load(&given.running))
+        sched_yield();
     atomic_store(&doomed, fate);
     return status;
 }

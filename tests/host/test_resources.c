@@ -3,6 +3,7 @@
 #include "support/tiers.h"
 
 #define MODELS DATA_DIR "/models/"
+#define OPERATORS DATA_DIR "/operators/"
 #define PICTURE DATA_DIR "/golden/picture.png"
 
 enum { ROOM = 1 << 14, BATCH = 3 };
@@ -11,6 +12,7 @@ typedef struct scenario {
     const char *path; /* NULL for a random model */
     const mmt_setting *settings;
     mmt_input input;
+    const mmt_nonlocal *block; /* if it is loaded already */
 } scenario;
 
 typedef struct outcome {
@@ -36,7 +38,7 @@ static const mmt_error *first_failure(const mmt_error *errors) {
     return errors;
 }
 
-static void play(const scenario *s, outcome *out) {
+static void play_model(const scenario *s, outcome *out) {
     mmt_error errors[BATCH];
     mmt_load_options options = test_options(NULL, s->settings);
     options.threads = 2;
@@ -49,13 +51,34 @@ static void play(const scenario *s, outcome *out) {
         mmt_session_create(&(mmt_session_options){sizeof(mmt_session_options), 3, NULL}, &session, errors));
     SURVIVE(mmt_predict(session, model, inputs, 1, out->logits, COUNT_OF(out->logits), errors));
     SURVIVE(mmt_embed(session, model, inputs, BATCH, out->vectors, COUNT_OF(out->vectors), errors));
+    const mmt_layout *layout = NULL;
+    SURVIVE(mmt_input_layout(session, model, inputs, &layout, errors));
+    if (s->input.image.kind != MMT_IMAGE_NONE)
+        SURVIVE(mmt_image_decode(session, model, &inputs->image, &(mmt_image){0}, errors));
     SURVIVE(mmt_token_states(session, model, inputs, out->states, ROOM, errors));
     SURVIVE(mmt_attention_weights(session, model, inputs, -1, false, out->weights, ROOM, errors));
     mmt_session_free(session);
     mmt_model_free(model);
 }
 
-static void fail_each_request(scenario s) {
+/* The scenario's picture stands for the features. */
+static void play_block(const scenario *s, outcome *out) {
+    mmt_error errors[1];
+    const mmt_image *features = &s->input.image;
+    const size_t shape[] = {features->channels, features->height, features->width};
+    mmt_nonlocal *own = NULL;
+    mmt_session *session = NULL;
+    if (!s->block)
+        SURVIVE(mmt_nonlocal_load(s->path, NULL, &own, errors));
+    SURVIVE(
+        mmt_session_create(&(mmt_session_options){sizeof(mmt_session_options), 2, NULL}, &session, errors));
+    SURVIVE(
+        mmt_nonlocal_run(session, own ? own : s->block, features->data, shape, 3, out->states, ROOM, errors));
+    mmt_session_free(session);
+    mmt_nonlocal_free(own);
+}
+
+static void fail_each_request(void (*play)(const scenario *, outcome *), scenario s) {
     static outcome expected, actual;
     memset(&expected, 0, sizeof expected);
     play(&s, &expected);
@@ -77,17 +100,41 @@ static void every_request_may_fail(void **state) {
     const mmt_image png = mmt_image_file(PICTURE), jpeg = mmt_image_file(DATA_DIR "/image/progressive.jpg");
     const mmt_text ids = mmt_text_token_file(test_write_text("ids.txt", "[3, 4, 5]")),
                    words = mmt_text_string("a café?");
+    fail_each_request(play_model, (scenario){DATA_DIR "/golden/fused.safetensors",
+                                             SETTINGS({"labels", "a,b,c,d,e"}), .input = {jpeg, ids}});
+    fail_each_request(play_model, (scenario){NULL,
+                                             SETTINGS({"dim", "64"}, {"depth", "1"}, {"image_size", "64"},
+                                                      {"vocab_size", "5000"}, {"head", "head"}),
+                                             .input = {png, ids}});
+    fail_each_request(play_model,
+                      (scenario){MODELS "training.pt", SETTINGS({"heads", "4"}, {"prefix", "ema"}),
+                                 .input = {.text = ids}});
     fail_each_request(
-        (scenario){DATA_DIR "/golden/fused.safetensors", SETTINGS({"labels", "a,b,c,d,e"}), {jpeg, ids}});
-    fail_each_request((scenario){NULL,
-                                 SETTINGS({"dim", "64"}, {"depth", "1"}, {"image_size", "64"},
-                                          {"vocab_size", "5000"}, {"head", "head"}),
-                                 {png, ids}});
+        play_model,
+        (scenario){MODELS "vit", NULL, .input = {.image = mmt_image_file(DATA_DIR "/image/plain.gif")}});
+    fail_each_request(play_model, (scenario){MODELS "vilt-vqa", NULL, .input = {png, words}});
     fail_each_request(
-        (scenario){MODELS "training.pt", SETTINGS({"heads", "4"}, {"prefix", "ema"}), {.text = ids}});
-    fail_each_request((scenario){MODELS "vit", NULL, {.image = mmt_image_file(DATA_DIR "/image/plain.gif")}});
-    fail_each_request((scenario){MODELS "vilt-vqa", NULL, {png, words}});
-    fail_each_request((scenario){MODELS "clip", SETTINGS({"labels", "a cat,a dog"}), {.text = words}});
+        play_model, (scenario){MODELS "clip", SETTINGS({"labels", "a cat,a dog"}), .input = {.text = words}});
+}
+
+static void every_request_of_a_nonlocal_block_may_fail(void **state) {
+    (void)state;
+    const float *values = test_random_floats(ROOM, 1);
+    fail_each_request(play_block,
+                      (scenario){OPERATORS "alone.pt", .input.image = mmt_image_floats(values, 6, 30, 30)});
+
+    /* The other modes lie in a file too large to load once for each of its allocations. */
+    static const char *const modes[] = {"embedded_gaussian", "dot_product", "concatenation"};
+    for (size_t i = 0; i < COUNT_OF(modes); i++) {
+        const char *prefix = arena_printf(test_memory(), "%s_2d_pooled", modes[i]);
+        const mmt_load_options options =
+            test_options(NULL, SETTINGS({"prefix", prefix}, {"mode", modes[i]}, {i ? NULL : "scale", "1"}));
+        mmt_nonlocal *block = NULL;
+        assert_int_equal(mmt_nonlocal_load(OPERATORS "nonlocal.safetensors", &options, &block, NULL), MMT_OK);
+        fail_each_request(play_block,
+                          (scenario){.input.image = mmt_image_floats(values, 10, 30, 30), .block = block});
+        mmt_nonlocal_free(block);
+    }
     print_message("%ld requests failed in turn\n", failures_survived);
 }
 
@@ -137,6 +184,7 @@ static void many_calls_leave_memory_flat(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_request_may_fail),
+        cmocka_unit_test(every_request_of_a_nonlocal_block_may_fail),
         cmocka_unit_test(many_calls_leave_memory_flat),
         cmocka_unit_test(sizes_already_seen_allocate_nothing),
     };

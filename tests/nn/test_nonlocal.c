@@ -203,7 +203,5 @@ int main(void) {
         cmocka_unit_test(refuses_features_that_do_not_fit),
         cmocka_unit_test(refuses_features_that_are_not_finite),
     };
-    const int failed = cmocka_run_group_tests(tests, NULL, NULL);
-    arena_free(test_memory()); /* LeakSanitizer does not follow pointers through its mapped chunks */
-    return failed;
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }
