@@ -35,6 +35,11 @@ static size_t threads_awake(void) {
     return awake;
 }
 
+static void wait_for_sleep(void) {
+    for (int wait = 0; wait < 1000 && threads_awake() > 1; wait++)
+        usleep(10000);
+}
+
 /* And this before OpenBLAS has started threads of its own. */
 static void idle_workers_sleep(void **state) {
     (void)state;
@@ -43,8 +48,7 @@ static void idle_workers_sleep(void **state) {
     const mmt_input input = test_input(model, 4);
     float out[DIM];
     assert_ok(mmt_embed(session, model, &input, 1, out, DIM, &error));
-    for (int wait = 0; wait < 1000 && threads_awake() > 1; wait++)
-        usleep(10000);
+    wait_for_sleep();
     for (int look = 0; look < 20; look++)
         assert_int_equal(threads_awake(), 1);
     mmt_session_free(session);
@@ -56,6 +60,8 @@ static void both_sides_of_a_fork_go_on(void **state) {
     EACH_TIER (tier) {
         mmt_model *model = test_model(NULL, tier, SMALL_MODEL);
         mmt_session *session = test_session(3), *unused = test_session(2);
+        wait_for_sleep(); /* a thread that is starting holds a lock of ASan's, which a fork would leave shut
+                           */
         const mmt_input input = test_input(model, 4);
         float before[DIM], after[DIM];
         assert_ok(mmt_embed(session, model, &input, 1, before, DIM, &error));
