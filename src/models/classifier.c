@@ -1,7 +1,10 @@
 /* text-classifier: one self-attention over embedded ids, then the mean over all rows. */
 #include "models/load/parts.h"
 
-enum { LONGEST_TEXT = 1 << 16 }; /* ids; there are no positions to set a limit */
+enum {
+    LONGEST_TEXT = 1 << 16, /* ids; there are no positions to set a limit */
+    SUMMED_TOGETHER = 128   /* tokens, so that rounding does not pile up in a long text */
+};
 
 typedef struct classifier_weights {
     matrix words;         /* [vocab_size, dim] */
@@ -24,6 +27,16 @@ static void attend_all_rows(workspace *work, const classifier_weights *w, attent
     linear(work, &w->out, mixed, x, EPILOGUE_STORE);
 }
 
+/* mixed = shares x */
+static void mix_tokens(workspace *work, matrix shares, matrix x, matrix mixed) {
+    const matrix part = workspace_matrix(work, mixed.rows, mixed.cols);
+    for (size_t first = 0; first < x.rows; first += SUMMED_TOGETHER) {
+        multiply(work, matrix_cols(shares, first, SUMMED_TOGETHER), matrix_rows(x, first, SUMMED_TOGETHER),
+                 part);
+        apply(work, part, mixed, first ? EPILOGUE_ADD : EPILOGUE_STORE);
+    }
+}
+
 /* The mean over rows commutes with the values' projection and the output's, so those are applied to one row.
  */
 static void classify(workspace *work, const mmt_model *model, token_ids text, const encoder_pass *pass,
@@ -43,7 +56,7 @@ static void classify(workspace *work, const mmt_model *model, token_ids text, co
     attention a = self_attention(qk, dim, heads);
     a.hidden = padding;
     attention_shares(work, &a, shares);
-    multiply(work, shares, x, mixed);
+    mix_tokens(work, shares, x, mixed);
     project_values(work, w->values, mixed, mean);
     linear(work, &w->out, mean, vector, EPILOGUE_STORE);
 

@@ -69,9 +69,8 @@ PLAIN void free(void *block) {
 }
 
 PLAIN void *mmap(void *address, size_t size, int protection, int flags, int file, off_t offset) {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    void *map =
-        granted() ? (void *)syscall(SYS_mmap, address, size, protection, flags, file, offset) : MAP_FAILED;
+    const long start = granted() ? syscall(SYS_mmap, address, size, protection, flags, file, offset) : -1;
+    void *map = (void *)start; // NOLINT(performance-no-int-to-ptr)
     atomic_fetch_add(&held, map == MAP_FAILED ? 0 : (long)size);
     return map;
 }

@@ -75,11 +75,32 @@ static void classifier_states_average_to_its_vector(void **state) {
     mmt_model_free(model);
 }
 
+/* Equal terms all round the same way, which is the worst case for a long sum. */
+static void a_word_said_many_times_gives_the_vector_of_the_word(void **state) {
+    (void)state;
+    enum { DIM = 24, TOKENS = 3000 };
+    int32_t ids[TOKENS];
+    for (size_t t = 0; t < TOKENS; t++)
+        ids[t] = 7;
+    const mmt_input inputs[] = {{.text = mmt_text_ids(ids, 1)}, {.text = mmt_text_ids(ids, TOKENS)}};
+    mmt_model *model = test_model(GOLDEN "classifier.safetensors", NULL, SETTINGS({"heads", "1"}));
+    mmt_session *session = test_session(1);
+    float vectors[2][DIM];
+    assert_int_equal(mmt_embed(session, model, inputs, 2, *vectors, 2 * DIM, NULL), MMT_OK);
+    double once[DIM];
+    for (size_t i = 0; i < DIM; i++)
+        once[i] = vectors[0][i];
+    assert_below(relative_error(vectors[1], once, DIM), 4e-6);
+    mmt_session_free(session);
+    mmt_model_free(model);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(fused_encoder),
         cmocka_unit_test(text_classifier),
         cmocka_unit_test(classifier_states_average_to_its_vector),
+        cmocka_unit_test(a_word_said_many_times_gives_the_vector_of_the_word),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
