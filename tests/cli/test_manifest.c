@@ -165,6 +165,8 @@ static void an_unclear_manifest_is_refused_before_any_work(void **state) {
         test_write_text("m.csv", cases[i][0]);
         assert_refused(BATCH "m.csv", 1, cases[i][1]);
     }
+    test_write_text("m.csv", "image,text\np.png,a cat\np.png,a dog\n");
+    assert_refused("mmt-embed -m $FUSED --batch m.csv", 1, "no vocabulary");
     assert_refused("head -c 17000000 /dev/zero >long.jsonl; " BATCH "long.jsonl", 1,
                    "long.jsonl:1: the line is longer");
 }

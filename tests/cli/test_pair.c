@@ -95,6 +95,8 @@ static void failures_are_one_line_and_no_output(void **state) {
     (void)state;
     shell("head -c 5000 $FUSED >cut.safetensors; echo 50 >high.txt; seq 13 >long.txt", 0);
     assert_refused("mmt-embed -m none.pt -i $PICTURE -t ids.txt", 1, "none.pt: No such file");
+    assert_refused("mmt-embed -m google/vit -i $PICTURE", 1, "nothing is downloaded");
+    assert_refused("mmt-embed -m $FUSED -i $PICTURE -t 'a cat'", 1, "words go in --text");
     assert_refused("mmt-embed -m cut.safetensors -i $PICTURE -t ids.txt", 1, "cut.safetensors");
     assert_refused("mmt-embed -m $FUSED -i none.png -t ids.txt", 1, "none.png: No such file");
     assert_refused("mmt-embed -m $FUSED -i $PICTURE -t high.txt", 1, "id 50");

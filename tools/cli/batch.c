@@ -18,7 +18,7 @@ enum { FAILED = -1 }; /* any other outcome is the predicted class, or 0 for a ve
 typedef struct survey {
     size_t total;
     uint32_t checksum;
-    bool pictures, texts, captions;
+    bool pictures, texts, captions, ids;
 } survey;
 
 typedef struct batch {
@@ -68,6 +68,7 @@ static mmt_status survey_manifest(batch *run, mmt_error *error) {
         TRY(protect_item(work, entry, error));
         const bool has_text = entry->cells[COLUMN_TEXT].data || entry->cells[COLUMN_TOKENS].data;
         found->pictures |= entry->image != NULL;
+        found->ids |= entry->cells[COLUMN_TOKENS].data != NULL;
         *(entry->caption ? &found->captions : &found->texts) |= has_text;
     }
     found->total = run->list.count;
@@ -91,6 +92,22 @@ static mmt_status check_columns(const batch *run, mmt_error *error) {
     if (info->vocab_size && !found->texts && !found->captions)
         return FAIL(error, MMT_ERROR_INPUT, "%s has no %s, which this model needs", run->list.name,
                     run->list.kind == MANIFEST_FOLDER ? ".txt captions" : "column named text or tokens");
+    return MMT_OK;
+}
+
+/* Likewise where every text is raw, and the model has no vocabulary or lacks a setting to read one. */
+static mmt_status check_raw_text(const batch *run, mmt_error *error) {
+    const engine *loaded = &run->work->engine;
+    const survey *found = &run->found;
+    const bool all_raw = !run->list.piped && !found->ids && (found->texts || found->captions);
+    if (!all_raw || !loaded->info->vocab_size || loaded->info->one_modality)
+        return MMT_OK;
+    mmt_input *probe = made_up_inputs(loaded->info, 1, 0);
+    probe->text = mmt_text_string("a");
+    const mmt_layout *layout;
+    mmt_error cause;
+    if (mmt_input_layout(loaded->session, loaded->model, probe, &layout, &cause) == MMT_ERROR_SETTING)
+        return FAIL(error, MMT_ERROR_SETTING, "%s", cause.message);
     return MMT_OK;
 }
 
@@ -298,6 +315,7 @@ static mmt_status run_job(batch *run, mmt_error *error) {
     work->request.load.fingerprint = resumable || statuses;
     TRY(job_load(work, run->found.pictures, run->found.texts && !work->predict, error));
     TRY(check_columns(run, error));
+    TRY(check_raw_text(run, error));
     if (work->predict)
         run->tally = metrics_start(work->engine.info);
     const job_signature signature = sign(run);

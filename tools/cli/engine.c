@@ -17,6 +17,8 @@ static void name_unknown_tensors(const mmt_info *info) {
 
 mmt_status engine_open(engine *loaded, const model_request *request, mmt_error *error) {
     *loaded = (engine){0};
+    if (request->path)
+        TRY(check_exists(request->path, "-m takes a local file or folder; nothing is downloaded", error));
     TRY(request->path ? mmt_model_load(request->path, &request->load, &loaded->model, error)
                       : mmt_model_random(request->seed, &request->load, &loaded->model, error));
     loaded->info = mmt_model_info(loaded->model);

@@ -30,6 +30,8 @@ static mmt_status make_input(const job *work, mmt_input *input, mmt_error *error
             picture.data ? mmt_image_bytes(picture.data, picture.size) : mmt_image_file(work->image);
     }
     if (work->token_file) {
+        if (strcmp(work->token_file, "-") != 0)
+            TRY(check_exists(work->token_file, "-t takes a file of ids; words go in --text", error));
         TRY(read_if_piped(work->token_file, &ids, error));
         input->text =
             ids.data ? mmt_text_token_bytes(ids.data, ids.size) : mmt_text_token_file(work->token_file);

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
+#include <unistd.h>
 
 void note(const char *format, ...) {
     char line[1024];
@@ -51,6 +52,12 @@ bool has_extension(const char *path, const char *extensions) {
             return true;
     }
     return false;
+}
+
+mmt_status check_exists(const char *path, const char *hint, mmt_error *error) {
+    if (access(path, F_OK) != 0 && errno == ENOENT)
+        return FAIL(error, MMT_ERROR_FILE, "%s: %s (%s)", path, strerror(ENOENT), hint);
+    return MMT_OK;
 }
 
 const char *folder_of(const char *path) {

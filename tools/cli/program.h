@@ -24,5 +24,8 @@ arena *lasting_memory(void);
 /* Whether `path` ends in one of `extensions`, such as ".json .jsonl", in any letter case. */
 bool has_extension(const char *path, const char *extensions);
 
+/* Fails if nothing is at `path`, with a hint for users who took the option for something else. */
+mmt_status check_exists(const char *path, const char *hint, mmt_error *error);
+
 /* The folder of `path` with its last slash, or "" for a bare name. */
 const char *folder_of(const char *path);
