@@ -35,7 +35,7 @@ void linear(workspace *work, const linear_layer *layer, matrix x, matrix y, epil
     const size_t threads = size_min(pool_threads(work->workers), worth), tile = kernels->row_tile;
 
     /* Threads share out the rows if there are enough, and otherwise the outputs as well. */
-    const size_t ways = size_min(threads, size_max(1, x.rows / (LEAST_TASK_TILES * tile)));
+    const size_t ways = size_max(1, size_min(threads, x.rows / (LEAST_TASK_TILES * tile)));
     const size_t blocks = round_up(divide_up(linear_scratch(layer, x.rows), SCRATCH_BUDGET * 7 / 8), ways);
     linear_job job = {kernels, layer, x, y, finish, part_size(x.rows, blocks, tile), 0, 0};
     const size_t down = divide_up(x.rows, job.rows);

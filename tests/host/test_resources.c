@@ -107,7 +107,7 @@ static void every_request_may_fail(void **state) {
                                                       {"vocab_size", "5000"}, {"head", "head"}),
                                              .input = {png, ids}});
     fail_each_request(play_model,
-                      (scenario){MODELS "training.pt", SETTINGS({"heads", "4"}, {"prefix", "ema"}),
+                      (scenario){DATA_DIR "/training.pt", SETTINGS({"heads", "4"}, {"prefix", "ema"}),
                                  .input = {.text = ids}});
     fail_each_request(
         play_model,

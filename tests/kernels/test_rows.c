@@ -82,8 +82,8 @@ static void check_softmax(const kernel_table *tier, size_t keys, size_t queries)
         for (size_t query = 0; query < queries; query++) {
             double total = 0;
             for (size_t other = 0; other < 2 * keys; other++)
-                total += exp(AT(scores, other, query) / 2 - 500);
-            const double expected = exp(AT(scores, key, query) / 2 - 500) / total;
+                total += exp(AT(scores, other, query) / 2.0 - 500);
+            const double expected = exp(AT(scores, key, query) / 2.0 - 500) / total;
             assert_below(fabs(AT(weights, key, query) * state.total[query] - expected), 2e-6 * expected);
             sum += expected;
         }

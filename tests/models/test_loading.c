@@ -3,7 +3,7 @@
 #include "support/tiers.h"
 
 #define FUSED DATA_DIR "/golden/fused.safetensors"
-#define TRAINING DATA_DIR "/models/training.pt"
+#define TRAINING DATA_DIR "/training.pt"
 
 static mmt_error error;
 

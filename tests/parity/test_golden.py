@@ -6,10 +6,10 @@ import onnxruntime
 import pytest
 import torch
 from conftest import ROOT, relative_error
-from models import FusedEncoder, TextClassifier
 from safetensors.torch import load_file
 from train import load_picture
 
+from models import FusedEncoder, TextClassifier
 from text import basic_english, build_vocabulary
 
 GOLDEN = ROOT / "tests/data/golden"

@@ -4,9 +4,9 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from models import FusedEncoder, TextClassifier
 from safetensors.torch import save
 
+from models import FusedEncoder, TextClassifier
 from text import PAD_ID
 
 

@@ -10,11 +10,11 @@ import numpy as np
 import torch
 from folder import save_folder
 from loop import Schedule, Score, evaluate, fit
-from models import FusedEncoder, TextClassifier
 from PIL import Image, ImageOps
 from table import InputError, Row, read_rows
 from torch import Tensor
 
+from models import FusedEncoder, TextClassifier
 from text import PAD_ID, build_vocabulary, encode
 
 SHORTEST_PADDING = 32  # leaves room for texts longer than those of a small training set

@@ -3,8 +3,6 @@
 
 #include "base/cpu.h"
 
-#include <zlib.h>
-
 enum {
     MOST_THREADS = 4,           /* each holds a whole matrix of floats, and memory is soon the limit anyway */
     FLOATS_PER_THREAD = 1 << 18 /* fewer are read before a thread has started */
@@ -16,9 +14,26 @@ typedef struct reading {
     matrix scratch; /* a row a thread */
 } reading;
 
+static uint64_t stir(uint64_t state, uint64_t word) {
+    const uint64_t product = (state ^ word) * 0x9e3779b97f4a7c15u;
+    return product << 29 | product >> 35;
+}
+
+/* Not zlib's CRC, which takes longer than reading and packing the weights. Each step is one-to-one, so a
+ * change in one word always shows. */
 uint64_t fingerprint_add(uint64_t fingerprint, const void *bytes, size_t size) {
-    const uint64_t mixed = (fingerprint ^ crc32_z(0, bytes, size)) * 0x9e3779b97f4a7c15u;
-    return mixed ^ mixed >> 32;
+    uint64_t lanes[8] = {0}, words[COUNT_OF(lanes)];
+    for (size_t done = 0; done < size; done += sizeof words) {
+        if (size - done >= sizeof words)
+            memcpy(words, (const char *)bytes + done, sizeof words);
+        else
+            memcpy(memset(words, 0, sizeof words), (const char *)bytes + done, size - done);
+        for (size_t i = 0; i < COUNT_OF(lanes); i++)
+            lanes[i] = stir(lanes[i], words[i]);
+    }
+    for (size_t i = 0; i < COUNT_OF(lanes); i++)
+        fingerprint = stir(fingerprint, lanes[i]);
+    return stir(fingerprint, size);
 }
 
 static mmt_status read_values(const loader *load, read_job *job, const tensor *source, float *values,
