@@ -24,7 +24,7 @@ static void linear_task(const void *context, size_t index, float *scratch) {
 
 /* The size of each of `parts` nearly equal parts, in whole units. */
 static size_t part_size(size_t total, size_t parts, size_t unit) {
-    return round_up(divide_up(total, parts), unit);
+    return round_up(divide_up(total, size_max(parts, 1)), unit);
 }
 
 void linear(workspace *work, const linear_layer *layer, matrix x, matrix y, epilogue finish) {
@@ -39,7 +39,7 @@ void linear(workspace *work, const linear_layer *layer, matrix x, matrix y, epil
     const size_t blocks = round_up(divide_up(linear_scratch(layer, x.rows), SCRATCH_BUDGET * 7 / 8), ways);
     linear_job job = {kernels, layer, x, y, finish, part_size(x.rows, blocks, tile), 0, 0};
     const size_t down = divide_up(x.rows, job.rows);
-    job.cols = part_size(y.cols, ways > 1 ? threads / ways : threads, WIDEST_PANEL);
+    job.cols = part_size(y.cols, threads / ways, WIDEST_PANEL);
     job.across = divide_up(y.cols, job.cols);
     workspace_run(work, down * job.across, linear_scratch(layer, size_min(job.rows, x.rows)), linear_task,
                   &job);

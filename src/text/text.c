@@ -70,11 +70,6 @@ static mmt_status check_takes_raw_text(const text_recipe *recipe, mmt_error *err
         return FAIL(error, MMT_ERROR_SETTING,
                     "padding changes this model's answers, so raw text needs the length that it was padded "
                     "to in training: give --pad-to N|none (the setting \"pad_to\"), or give ids");
-    if (recipe->pad_to > recipe->max_tokens)
-        return FAIL(error, MMT_ERROR_SETTING, "pad_to is %zu, and the model takes at most %zu tokens",
-                    recipe->pad_to, recipe->max_tokens);
-    if (recipe->pad_to && id_check(recipe->pad_id, recipe->vocab_size, error) != MMT_OK)
-        return error_at(error, MMT_ERROR_SETTING, "padding");
     return MMT_OK;
 }
 

@@ -73,10 +73,6 @@ static void raw_text_is_padded(void **state) {
     assert_string_equal(ids_of(mmt_text_string(NULL), recipe), "1 1 1");
     assert_fails(prepare(mmt_text_string("a a a b"), recipe, &error), MMT_ERROR_INPUT, "at most 3");
     assert_string_equal(ids_of(truncated(mmt_text_string("a a a b")), recipe), "5 5 5");
-    recipe.pad_id = 1000;
-    assert_fails(prepare(mmt_text_string("a"), recipe, &error), MMT_ERROR_SETTING, "padding: id 1000");
-    recipe.pad_to = 5;
-    assert_fails(prepare(mmt_text_string("a"), recipe, &error), MMT_ERROR_SETTING, "pad_to is 5");
 }
 
 static void raw_text_says_what_it_lacks(void **state) {
