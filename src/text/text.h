@@ -39,8 +39,8 @@ typedef struct text_recipe {
     const tokenizer *tokenizer; /* NULL: only ids are accepted */
     size_t vocab_size, max_tokens;
     bool padding_unknown; /* raw text is refused, since padding changes this model's answers */
-    size_t pad_to;        /* raw text is padded to this length, and may not be longer; 0 for no padding */
-    int32_t pad_id;
+    size_t pad_to;        /* raw text is padded to this length, at most max_tokens; 0 for no padding */
+    int32_t pad_id;       /* inside the vocabulary, if there is padding */
     /* Given ids end with a closing token: cutting keeps it, and a token file's masked padding is dropped. */
     bool ids_end_special;
 } text_recipe;
