@@ -124,11 +124,12 @@ def test_example(page, kind, code, folder_of, environment):
     match kind:
         case "sh":
             shell(code)
-        case "console":  # what is shown may be a failure, so the output decides
+        case "console":  # what is shown may be a failure, so the output decides; ... is any word
             _, *parts = re.split(r"^\$ (.*)\n", code, flags=re.MULTILINE)
             assert any(parts[1::2]), "a console example shows its output"
             for command, shown in zip(parts[::2], parts[1::2], strict=True):
-                assert shell(command, check=not shown) == shown
+                printed = shell(command, check=not shown)
+                assert re.fullmatch(r"\w+".join(map(re.escape, shown.split("..."))), printed), printed
         case "c":
             shell("./example tools/demo tools/demo/picture.png tools/demo/tokens.txt")
         case "python":
