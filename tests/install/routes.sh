@@ -70,14 +70,14 @@ model, picture, tokens = map(pathlib.Path, sys.argv[1:])
 print(*mmt.load(model).embed(images=[picture], tokens=[tokens])[0])'
 }
 
-# The package's own tests run on the wheel too.
+# The package's own tests and the manual's examples run on the wheel too.
 route_wheel() {
     python3 -m venv wheel
     wheel/bin/pip wheel --quiet --no-deps --wheel-dir dist "$root/tools/python"
     wheel/bin/pip install --quiet dist/libmmt-*.whl
     python_gives_the_vector wheel
     wheel/bin/pip install --quiet -r "$root/tools/requirements/python.txt"
-    wheel/bin/pytest --quiet "$root/tests/python"
+    MMT_BUILD=$build wheel/bin/pytest --quiet -rs "$root/tests/python" "$root/tests/docs"
 }
 
 route_pip_git() {
