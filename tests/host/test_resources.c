@@ -181,11 +181,31 @@ static void many_calls_leave_memory_flat(void **state) {
     mmt_model_free(model);
 }
 
+/* As long as a 224 by 224 picture taken pixel by pixel, in the queries and then in the keys. */
+static void attention_needs_no_memory_for_its_length(void **state) {
+    (void)state;
+    enum { LONG = 224 * 224, SHORT = 100, DIM = 16 };
+    const float *values = test_random_floats(LONG * DIM, 1);
+    float *out = ARENA_NEW(test_memory(), float, LONG *DIM);
+    mmt_session *session = test_session(2);
+    const long before = held;
+    for (int turn = 0; turn < 2; turn++) {
+        const mmt_attention_args args = {sizeof args,         1,           turn ? SHORT : LONG,
+                                         turn ? LONG : SHORT, DIM,         DIM,
+                                         .q = values,         .k = values, .v = values};
+        mmt_error error;
+        assert_ok(mmt_attention(session, &args, out, LONG * DIM, &error));
+        assert_below((double)(held - before), 3 << 20);
+    }
+    mmt_session_free(session);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_request_may_fail),
         cmocka_unit_test(every_request_of_a_nonlocal_block_may_fail),
         cmocka_unit_test(many_calls_leave_memory_flat),
+        cmocka_unit_test(attention_needs_no_memory_for_its_length),
         cmocka_unit_test(sizes_already_seen_allocate_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

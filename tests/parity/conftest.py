@@ -17,6 +17,7 @@ from PIL import Image
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("MMT_BUILD", ROOT / "build")).resolve()
 sys.path += [str(ROOT / "tools/train"), str(ROOT / "tests/fixtures")]
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 # Name, scikit-image's file, and the part of it that is kept (None: the file as it is).
 PHOTOS = [

@@ -23,6 +23,8 @@ static void measure_rows(matrix m, float *means, float *norms) {
 
 INLINE vec adjusted(matrix m, size_t row, size_t col, size_t left, const float *offsets,
                     const float *factors) {
+    if (row >= m.rows) /* the second of a last, odd pair */
+        return vec_all(0);
     const vec value = vec_load_upto(matrix_row(m, row) + col, left);
     return offsets ? value - offsets[row] : factors ? value * factors[row] : value;
 }
@@ -35,9 +37,7 @@ INLINE void round_strip(size_t vectors, size_t count, matrix m, size_t first, co
     for (size_t row = 0; row < m.rows; row += 2)
         EACH (j, vectors) {
             const vec low = adjusted(m, row, first + j * LANES, count, offsets, factors);
-            const vec high = row + 1 < m.rows
-                                 ? adjusted(m, row + 1, first + j * LANES, count, offsets, factors)
-                                 : vec_all(0);
+            const vec high = adjusted(m, row + 1, first + j * LANES, count, offsets, factors);
             gain[j] = vec_fma(low, low, gain[j]);
             odd[j] = vec_fma(high, high, odd[j]);
         }
@@ -50,9 +50,7 @@ INLINE void round_strip(size_t vectors, size_t count, matrix m, size_t first, co
     for (size_t row = 0; row < m.rows; row += 2)
         EACH (j, vectors) {
             const vec low = adjusted(m, row, first + j * LANES, count, offsets, factors);
-            const vec high = row + 1 < m.rows
-                                 ? adjusted(m, row + 1, first + j * LANES, count, offsets, factors)
-                                 : vec_all(0);
+            const vec high = adjusted(m, row + 1, first + j * LANES, count, offsets, factors);
             const uvec word =
                 ((uvec)vec_fma(low, gain[j], shifter) & 0xffff) | (uvec)vec_fma(high, gain[j], shifter) << 16;
             vec_store(matrix_row(to.words, row / 2) + first + j * LANES, (vec)word);
