@@ -76,8 +76,8 @@ static void linear(const linear_layer *layer, size_t first, matrix x, matrix y, 
     matrix words = x;
     if (layer->format != FORMAT_F32) {
         words = (matrix){room, x.rows, format_words(layer->format, layer->inputs), stride};
-        const preparation how = {layer->format, layer->balance, layer->centring, scratch};
-        prepare_rows(&how, x, I8_OFFSET, words, terms);
+        const preparation how = {layer->format, layer->balance, layer->centring, scratch, 127, I8_OFFSET};
+        prepare_rows(&how, x, words, terms);
     }
     for (size_t col = 0; col < y.cols; col += PANEL) {
         const matrix panel = matrix_cols(y, col, PANEL);

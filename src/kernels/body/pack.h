@@ -68,7 +68,7 @@ static matrix scaled_rows(const linear_layer *layer, const preparation *how, mat
     const matrix words = {room, rows.rows, format_words(layer->format, layer->inputs),
                           prepared_stride(layer)};
     row_terms terms[LANES];
-    prepare_rows(how, rows, 0, words, terms);
+    prepare_rows(how, rows, words, terms);
     for (size_t r = 0; r < rows.rows; r++) {
         layer->scale[first + r] = terms[r].scale;
         layer->term[first + r] =
@@ -80,7 +80,7 @@ static matrix scaled_rows(const linear_layer *layer, const preparation *how, mat
 static void pack(const linear_layer *layer, matrix weight, float *scratch) {
     float *inverse = scratch + ROW_GROUP * staging_stride(layer->inputs);
     float *room = inverse + staging_stride(layer->inputs);
-    const preparation how = {layer->format, inverse, NULL, scratch};
+    const preparation how = {layer->format, inverse, NULL, scratch, I8_WEIGHT_PEAK, 0};
     if (layer->format != FORMAT_F32)
         balance_columns(layer, weight, inverse);
 

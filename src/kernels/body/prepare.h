@@ -14,9 +14,10 @@
 
 typedef struct preparation {
     operand_format format;
-    const float *factors;  /* [inputs]: the balance, or for weights its inverse */
-    const float *centring; /* [inputs]: mean = x . centring; NULL for weights */
-    float *staging;        /* [ROW_GROUP, staging_stride] */
+    const float *factors;     /* [inputs]: the balance, or for weights its inverse */
+    const float *centring;    /* [inputs]: mean = x . centring; NULL for weights */
+    float *staging;           /* [ROW_GROUP, staging_stride] */
+    float i8_peak, i8_offset; /* the largest byte, and what is then added to each */
 } preparation;
 
 typedef struct row_sizes {
@@ -131,7 +132,7 @@ INLINE void write_words(operand_format format, float offset, float *const staged
     }
 }
 
-INLINE void prepare_as(operand_format format, const preparation *how, matrix x, float i8_offset, matrix words,
+INLINE void prepare_as(operand_format format, const preparation *how, matrix x, matrix words,
                        row_terms *terms) {
     const size_t n = x.cols, padded = format == FORMAT_I8 ? 4 * words.cols : n;
     float *staged[ROW_GROUP];
@@ -149,17 +150,17 @@ INLINE void prepare_as(operand_format format, const preparation *how, matrix x, 
         vec gains[ROW_GROUP];
         EACH_ROW (r) {
             const float unit = format == FORMAT_I8
-                                   ? rotate(staged[r], padded) / (how->centring ? 127 : I8_WEIGHT_PEAK)
+                                   ? rotate(staged[r], padded) / how->i8_peak
                                    : unit_by_norm(format, staged[r], n, sizes.squares[r], sizes.peak[r]);
             terms[r].scale = unit < 0x1p-126f ? 0 : format == FORMAT_I8 ? unit / 4 : unit;
             gains[r] = vec_all(unit < 0x1p-126f ? 0 : 1 / unit);
         }
         const matrix group = {matrix_row(words, first), ROW_GROUP, words.cols, words.stride};
-        write_words(format, i8_offset, staged, padded, gains, group, terms);
+        write_words(format, how->i8_offset, staged, padded, gains, group, terms);
     }
 }
 
 /* `words` and `terms` have room for x.rows rounded up to a group. */
-static void prepare_rows(const preparation *how, matrix x, float i8_offset, matrix words, row_terms *terms) {
-    WITH_CONSTANT_FORMAT(how->format, prepare_as, how, x, i8_offset, words, terms);
+static void prepare_rows(const preparation *how, matrix x, matrix words, row_terms *terms) {
+    WITH_CONSTANT_FORMAT(how->format, prepare_as, how, x, words, terms);
 }
