@@ -47,7 +47,7 @@ const tensor *checkpoint_find(const checkpoint *file, const char *name);
 
 /* All `source->count` values as row-major floats. An integer type, NaN or infinity is an error that names the
  * file and the tensor. Several threads may read at once. */
-mmt_status tensor_read(const checkpoint *file, const tensor *source, float *values, mmt_error *error);
+mmt_status tensor_read(const tensor *source, float *values, mmt_error *error);
 
 /* Fails if the file was written to since it was opened, so that what was read may mix two versions. */
 mmt_status checkpoint_check_unchanged(const checkpoint *file, mmt_error *error);

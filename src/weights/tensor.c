@@ -173,8 +173,7 @@ static void draw(const tensor *wanted, float *values) {
         values[i] = centre + spread * ((float)(int32_t)(mix(state) >> 40) * 0x1p-23f - 1);
 }
 
-mmt_status tensor_read(const checkpoint *file, const tensor *source, float *values, mmt_error *error) {
-    (void)file; /* a tensor knows its own shard */
+mmt_status tensor_read(const tensor *source, float *values, mmt_error *error) {
     const byte_source *bytes = source->storage->source;
     if (!bytes) {
         draw(source, values);

@@ -15,8 +15,7 @@ static inline void read_checkpoint(byte_span bytes) {
             float *values = ARENA_NEW(&file.memory, float, one->count);
             if (one->owner_length > strlen(one->name) || checkpoint_find(&file, one->name) != one)
                 abort();
-            if (tensor_read(&file, one, values, &error) == MMT_OK && one->count &&
-                !isfinite(values[one->count - 1]))
+            if (tensor_read(one, values, &error) == MMT_OK && one->count && !isfinite(values[one->count - 1]))
                 abort();
         }
     }

@@ -32,7 +32,7 @@ static inline case_tensor case_read(const checkpoint *file, const char *name, co
     case_tensor read = {ARENA_NEW(test_memory(), float, source->count), source->rank, {0}, source->count};
     memcpy(read.shape, source->shape, sizeof read.shape);
     mmt_error error;
-    assert_ok(tensor_read(file, source, read.values, &error));
+    assert_ok(tensor_read(source, read.values, &error));
     return read;
 }
 

@@ -24,11 +24,11 @@ static void check_tensor(const checkpoint *file, const char *name, const json_t 
         assert_int_equal(found->shape[i], (size_t)json_number_value(json_array_get(shape, i)));
     float *actual = ARENA_NEW(test_memory(), float, found->count);
     if (json_is_null(values)) {
-        assert_fails(tensor_read(file, found, actual, &error), MMT_ERROR_UNSUPPORTED, name);
+        assert_fails(tensor_read(found, actual, &error), MMT_ERROR_UNSUPPORTED, name);
         return;
     }
     assert_int_equal(found->count, json_array_size(values));
-    assert_ok(tensor_read(file, found, actual, &error));
+    assert_ok(tensor_read(found, actual, &error));
     for (size_t i = 0; i < found->count; i++)
         assert_true(actual[i] == json_number_value(json_array_get(values, i)));
 }
@@ -193,7 +193,7 @@ static void overwriting_is_noticed_and_replacing_is_harmless(void **state) {
     const char *path = copy_fixture("torch/plain.pt", "live.pt");
     assert_ok(checkpoint_open(path, &file, &error));
     assert_int_equal(rename(test_write_text("next.pt", ""), path), 0);
-    assert_ok(tensor_read(&file, checkpoint_find(&file, "fc.weight"), values, &error));
+    assert_ok(tensor_read(checkpoint_find(&file, "fc.weight"), values, &error));
     assert_ok(checkpoint_check_unchanged(&file, &error));
     checkpoint_close(&file);
 
@@ -202,7 +202,7 @@ static void overwriting_is_noticed_and_replacing_is_harmless(void **state) {
     assert_int_equal(utimensat(AT_FDCWD, path, long_ago, 0), 0);
     assert_ok(checkpoint_open(path, &file, &error));
     test_write_text("live.pt", "");
-    assert_fails(tensor_read(&file, checkpoint_find(&file, "fc.weight"), values, &error), MMT_ERROR_FILE,
+    assert_fails(tensor_read(checkpoint_find(&file, "fc.weight"), values, &error), MMT_ERROR_FILE,
                  "live.pt: changed while");
     copy_fixture("torch/gpu.pt", "live.pt");
     assert_fails(checkpoint_check_unchanged(&file, &error), MMT_ERROR_FILE, "live.pt: changed while");
@@ -215,7 +215,7 @@ static float *draw(uint64_t seed, const random_tensor *tensors, size_t count, co
     assert_ok(checkpoint_open_random(seed, tensors, count, &file, &error));
     const tensor *found = checkpoint_find(&file, name);
     float *values = ARENA_NEW(test_memory(), float, found->count);
-    assert_ok(tensor_read(&file, found, values, &error));
+    assert_ok(tensor_read(found, values, &error));
     assert_ok(checkpoint_check_unchanged(&file, &error));
     checkpoint_close(&file);
     return values;

@@ -11,7 +11,7 @@ static mmt_status read_line(const char *dtype, const void *stored, size_t count,
     mmt_status status =
         checkpoint_open_memory(safetensors_of(quoted(header), stored, count * width), &file, error);
     if (status == MMT_OK)
-        status = tensor_read(&file, &file.tensors[0], values, error);
+        status = tensor_read(&file.tensors[0], values, error);
     checkpoint_close(&file);
     return status;
 }

@@ -21,7 +21,7 @@ static void long_views_are_gathered_across_pieces(void **state) {
     assert_int_equal(file.tensor_count, 2);
     for (size_t t = 0; t < file.tensor_count; t++) {
         float *values = ARENA_NEW(test_memory(), float, 300 * 251);
-        assert_ok(tensor_read(&file, &file.tensors[t], values, &error));
+        assert_ok(tensor_read(&file.tensors[t], values, &error));
         for (int i = 0; i < 300; i++)
             for (int j = 0; j < 251; j++)
                 assert_true(values[i * 251 + j] == (float)(5 + 2 * i + 3 * j));
@@ -30,8 +30,7 @@ static void long_views_are_gathered_across_pieces(void **state) {
 
     float values[4];
     assert_ok(checkpoint_open(WEIGHTS_DIR "/torch/nan.pt", &file, &error));
-    assert_fails(tensor_read(&file, file.tensors, values, &error), MMT_ERROR_FORMAT,
-                 "nan.pt: tensor nan holds NaN");
+    assert_fails(tensor_read(file.tensors, values, &error), MMT_ERROR_FORMAT, "nan.pt: tensor nan holds NaN");
     checkpoint_close(&file);
 }
 

@@ -38,7 +38,7 @@ uint64_t fingerprint_add(uint64_t fingerprint, const void *bytes, size_t size) {
 
 static mmt_status read_values(const loader *load, read_job *job, const tensor *source, float *values,
                               mmt_error *error) {
-    TRY(tensor_read(load->file, source, values, error));
+    TRY(tensor_read(source, values, error));
     if (load->options->fingerprint)
         job->fingerprint = fingerprint_add(job->fingerprint, values, source->count * sizeof(float));
     return MMT_OK;
