@@ -37,7 +37,7 @@ if(MMT_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
 
-set(mmt_modules libjpeg libwebpdemux libwebp minizip zlib jansson libutf8proc) # pkg-config's names
+set(mmt_modules libjpeg libwebpdemux libwebp zlib jansson libutf8proc) # pkg-config's names
 add_subdirectory(src)
 if(MMT_BUILD_TESTS)
   enable_testing()

@@ -39,7 +39,7 @@ mmt_status mmt_attention(mmt_session *session, const mmt_attention_args *args, f
         .k = heads_first(in.k, in.keys, in.key_dim),
         .v = heads_first(in.v, in.keys, in.value_dim),
         .scale = in.scale > 0 ? in.scale : (float)(1 / sqrt((double)in.key_dim)),
-        .hidden = in.key_padding_mask,
+        .mask = in.key_padding_mask,
         .causal = in.causal,
     };
     if (!session->kernels.backend)

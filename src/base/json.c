@@ -126,22 +126,26 @@ mmt_status json_parse(byte_span text, const char *name, json_t **root, mmt_error
     return error_at(error, status, name);
 }
 
-static mmt_status read_optional(const char *folder, const char *name, arena *scratch, json_t **root,
-                                mmt_error *error) {
-    const char *path = arena_printf(scratch, "%s/%s", folder, name);
-    if (!path)
-        return FAIL_MEMORY(error);
-    if (!file_exists(path))
-        return MMT_OK;
+mmt_status json_read(const char *path, json_t **root, mmt_error *error) {
+    arena scratch = {0};
     byte_span text;
-    TRY(file_read(path, MAX_FILE_SIZE, scratch, &text, error));
-    return json_parse(text, path, root, error);
+    *root = NULL;
+    mmt_status status = file_read(path, MAX_FILE_SIZE, &scratch, &text, error);
+    if (status == MMT_OK)
+        status = json_parse(text, path, root, error);
+    arena_free(&scratch);
+    return status;
 }
 
 mmt_status json_read_optional(const char *folder, const char *name, json_t **root, mmt_error *error) {
-    arena scratch = {0};
     *root = NULL;
-    const mmt_status status = folder ? read_optional(folder, name, &scratch, root, error) : MMT_OK;
+    if (!folder)
+        return MMT_OK;
+    arena scratch = {0};
+    const char *path = arena_printf(&scratch, "%s/%s", folder, name);
+    const mmt_status status = !path               ? FAIL_MEMORY(error)
+                              : file_exists(path) ? json_read(path, root, error)
+                                                  : MMT_OK;
     arena_free(&scratch);
     return status;
 }

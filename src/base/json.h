@@ -9,6 +9,9 @@
  * `name` is for messages. The caller releases *root with json_decref. */
 mmt_status json_parse(byte_span text, const char *name, json_t **root, mmt_error *error);
 
+/* The same from a file. */
+mmt_status json_read(const char *path, json_t **root, mmt_error *error);
+
 /* The same from `name` in `folder`. *root is NULL, with no error, if there is no such file or `folder` is
  * NULL. */
 mmt_status json_read_optional(const char *folder, const char *name, json_t **root, mmt_error *error);

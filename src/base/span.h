@@ -29,6 +29,14 @@ static inline bool span_starts_with(byte_span bytes, const char *text) {
     return bytes.size >= length && (!length || memcmp(bytes.data, text, length) == 0);
 }
 
+static inline bool starts_with(const char *text, const char *start) {
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+static inline bool ends_with(const char *text, const char *end) {
+    return strlen(text) >= strlen(end) && strcmp(text + strlen(text) - strlen(end), end) == 0;
+}
+
 static inline bool span_is(byte_span bytes, const char *text) {
     return bytes.size == strlen(text) && span_starts_with(bytes, text);
 }

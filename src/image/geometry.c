@@ -7,7 +7,7 @@ static size_t whole_patches(const image_recipe *recipe, double side) {
     return size_max((size_t)floor(side + 0.5) / divisor * divisor, size_max(recipe->least_side, 1));
 }
 
-/* ViLT's rule, in the order of transformers' floating-point operations. */
+/* The steps are in the order of transformers' floating-point operations. */
 static void keep_proportions(const image_recipe *recipe, extent *shorter, extent *longer) {
     double short_side = (double)recipe->short_side;
     double long_side = short_side / (double)shorter->source * (double)longer->source;

@@ -1,7 +1,7 @@
 /* The sizes and offsets of a recipe's resize and crop, by torchvision's and transformers' rules. */
 #pragma once
 
-#include "image/image.h"
+#include "image/recipe.h"
 
 /* One axis of the upright picture. */
 typedef struct extent {

@@ -1,7 +1,7 @@
 /* A picture of any format, as rows of RGB read from top to bottom in the order that they are stored. */
 #pragma once
 
-#include "image/bytes.h"
+#include "image/decoders/bytes.h"
 #include "kernels/resample/resample.h"
 
 enum { PICTURE_MAX_SIDE = 65535, PICTURE_MAX_PIXELS = 1 << 28, PICTURE_MAX_BYTES = 1 << 30 };

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/file.h"
-#include "image/image.h"
+#include "image/recipe.h"
 
 /* `ready` points at the caller's floats. */
 mmt_status ready_from_floats(const mmt_image *image, const image_recipe *recipe, pixels *ready,

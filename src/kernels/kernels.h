@@ -37,10 +37,12 @@ typedef struct linear_layer {
 } linear_layer;
 
 typedef enum epilogue {
-    EPILOGUE_STORE,     /* y = result */
-    EPILOGUE_ADD,       /* y += result */
-    EPILOGUE_GELU,      /* y = result * Phi(result) */
-    EPILOGUE_QUICK_GELU /* y = result * sigmoid(1.702 result) */
+    EPILOGUE_STORE,      /* y = result */
+    EPILOGUE_ADD,        /* y += result */
+    EPILOGUE_GELU,       /* y = result * Phi(result) */
+    EPILOGUE_QUICK_GELU, /* y = result * sigmoid(1.702 result) */
+    EPILOGUE_GELU_TANH,  /* GELU with Phi approximated by a tanh */
+    EPILOGUE_RELU        /* y = max(result, 0) */
 } epilogue;
 
 typedef struct norm_layer {

@@ -54,7 +54,7 @@ static void classify(workspace *work, const mmt_model *model, token_ids text, co
     look_up(work, w->words, text.values, x, EPILOGUE_STORE);
     linear(work, &w->qk, x, qk, EPILOGUE_STORE);
     attention a = self_attention(qk, dim, heads);
-    a.hidden = padding;
+    a.mask = padding;
     attention_shares(work, &a, shares);
     mix_tokens(work, shares, x, mixed);
     project_values(work, w->values, mixed, mean);

@@ -5,7 +5,7 @@
 #include "nn/embedding.h"
 #include "nn/encoder.h"
 #include "text/text.h"
-#include "weights/checkpoint.h"
+#include "weights/open.h"
 
 enum {
     MAX_SEQUENCE = 1 << 18, /* tokens */

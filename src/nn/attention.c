@@ -61,9 +61,9 @@ static query_tile begin_tile(const attention_job *job, size_t head, size_t index
 /* Takes the scores of the keys from `first` on into the softmax. They become weights, not yet normalised. */
 static void weigh_scores(const attention_job *job, const query_tile *t, size_t first, matrix scores) {
     const attention *a = job->a;
-    for (size_t key = first; (a->hidden || a->causal) && key < first + scores.rows; key++) {
+    for (size_t key = first; (a->mask || a->causal) && key < first + scores.rows; key++) {
         size_t blind = a->causal && key > t->first ? size_min(key - t->first, scores.cols) : 0;
-        if (a->hidden && a->hidden[key])
+        if (a->mask && a->mask[key])
             blind = scores.cols;
         for (size_t query = 0; query < blind; query++)
             matrix_row(scores, key - first)[query] = -INFINITY;
@@ -86,13 +86,13 @@ static const float *normalisers(const query_tile *t, float sum) {
     return total;
 }
 
-/* t->mixed = the weighted sum of the values of keys 0 to end - 1, the last of which is not hidden. */
+/* t->mixed = the weighted sum of the values of keys 0 to end - 1, the last of which is not masked. */
 static void mix(const attention_job *job, const query_tile *t, size_t end) {
     const attention *a = job->a;
     const kernel_table *kernels = job->kernels;
     unsigned add = 0;
     for (size_t key = 0; key < end; key += kernels->key_tile, add = PRODUCT_ADD) {
-        while (a->hidden && a->hidden[key])
+        while (a->mask && a->mask[key])
             key++;
         const unsigned ahead =
             end > CACHED_KEYS && key + 2 * kernels->key_tile <= end ? PRODUCT_FETCH_AHEAD : 0;
@@ -130,7 +130,7 @@ static void attend_task(const void *context, size_t index, float *scratch) {
     const query_tile t =
         begin_tile(job, index / job->tiles, index % job->tiles, kernels->key_tile, a->v.first.cols, scratch);
     size_t end = a->causal ? size_min(a->k.first.rows, t.first + t.queries.cols) : a->k.first.rows;
-    while (a->hidden && end > 0 && a->hidden[end - 1])
+    while (a->mask && end > 0 && a->mask[end - 1])
         end--;
 
     if (end == 0)
@@ -151,7 +151,7 @@ static attention_job make_job(const workspace *work, const attention *a, head_ma
 void attend(workspace *work, const attention *a, head_matrices out) {
     const kernel_table *kernels = work->kernels;
     attention_job job = make_job(work, a, out);
-    if (kernels->rounded_product && !a->hidden && a->q.first.rows >= LEAST_ROUNDED_QUERIES)
+    if (kernels->rounded_product && !a->mask && a->q.first.rows >= LEAST_ROUNDED_QUERIES)
         job.rounded_keys = round_keys(work, a);
     const size_t floats =
         2 * tile_floats(&job, kernels->key_tile, a->v.first.cols); /* with room for rounding */

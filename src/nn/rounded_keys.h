@@ -1,7 +1,8 @@
 /* Attention's keys and values in int16, made once for all the queries. */
 #pragma once
 
-#include "nn/attention.h"
+#include "nn/heads.h"
+#include "nn/workspace.h"
 
 /* One head's tile of keys. */
 typedef struct key_tile {

@@ -1,6 +1,7 @@
 /* From stored values of any type and layout to row-major floats. */
+#include "weights/tensor.h"
+
 #include "base/span.h"
-#include "weights/format.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "stored values are read as they lie");
 

@@ -1,5 +1,5 @@
 /* EXIF and XMP. Seeds: tests/data/image. */
-#include "image/orientation.h"
+#include "image/decoders/orientation.h"
 
 #include <stdlib.h>
 

@@ -1,5 +1,5 @@
 /* Files that are cut short, damaged, too large or of another format. */
-#include "image/orientation.h"
+#include "image/decoders/orientation.h"
 #include "image/picture.h"
 #include "image/pictures.h"
 

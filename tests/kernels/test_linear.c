@@ -32,11 +32,7 @@ static double dot(matrix x, size_t row, matrix weight, size_t output) {
 }
 
 static double finished(double value, double before, epilogue finish) {
-    if (finish == EPILOGUE_GELU)
-        return value * erfc(-value / sqrt(2)) / 2;
-    if (finish == EPILOGUE_QUICK_GELU)
-        return value / (1 + exp(-1.702 * value));
-    return finish == EPILOGUE_ADD ? before + value : value;
+    return finish == EPILOGUE_ADD ? before + value : activated(value, finish);
 }
 
 static void check_size(const kernel_table *tier, size_t rows, size_t inputs, size_t outputs,
@@ -70,7 +66,7 @@ static void sizes_round_the_tile(void **state) {
         size_t turn = 0;
         for (size_t rows = 1; rows <= 13; rows++)
             for (size_t o = 0; o < COUNT_OF(outputs); o++, turn++)
-                check_size(tier, rows, inputs[turn % COUNT_OF(inputs)], outputs[o], (epilogue)(turn / 3 % 4));
+                check_size(tier, rows, inputs[turn % COUNT_OF(inputs)], outputs[o], (epilogue)(turn / 3 % 6));
         static const size_t deep[] = {1026, 1027, 2053, 4105}; /* round the slabs of each format */
         for (size_t i = 0; i < COUNT_OF(deep); i++)
             check_size(tier, 7, deep[i], 67, (epilogue)i);

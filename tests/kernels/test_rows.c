@@ -96,13 +96,12 @@ static void activations(void **state) {
     const matrix x = random_matrix(1, 20001, 9), y = random_matrix(1, x.cols, 1);
     memcpy(x.data, (float[]){0, 1e-20f, -1e-6f, 100, -100, 3e38f, -1e20f}, 7 * sizeof(float));
     EACH_TIER (tier)
-        for (epilogue finish = EPILOGUE_GELU; finish <= EPILOGUE_QUICK_GELU; finish++) {
+        for (epilogue finish = EPILOGUE_GELU; finish <= EPILOGUE_RELU; finish++) {
             tier->activate(x, y, finish);
             for (size_t i = 0; i < x.cols; i++) {
                 const double value = x.data[i];
-                const double gate =
-                    finish == EPILOGUE_GELU ? erfc(-value / sqrt(2)) / 2 : 1 / (1 + exp(-1.702 * value));
-                assert_below(fabs(y.data[i] - value * gate), 3e-7 * fmax(fmin(fabs(value), 1), value));
+                assert_below(fabs(y.data[i] - activated(value, finish)),
+                             3e-7 * fmax(fmin(fabs(value), 1), value));
             }
             assert_padding_untouched(y);
             tier->activate(matrix_over(nan_floats(1), 1, 1), y, finish);

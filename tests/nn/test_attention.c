@@ -14,7 +14,7 @@ static void reference(const attention *a, size_t head, size_t query, double *wei
         double score = 0;
         for (size_t i = head * HEAD_DIM; i < (head + 1) * HEAD_DIM; i++)
             score += (double)AT(q, query, i) * AT(k, key, i) * a->scale;
-        weights[key] = (a->hidden && a->hidden[key]) || (a->causal && key > query) ? -INFINITY : score;
+        weights[key] = (a->mask && a->mask[key]) || (a->causal && key > query) ? -INFINITY : score;
         peak = fmax(peak, weights[key]);
     }
     for (size_t key = 0; key < k.rows; key++)
@@ -27,9 +27,9 @@ static void reference(const attention *a, size_t head, size_t query, double *wei
     }
 }
 
-static void check(matrix q, matrix k, matrix v, const uint8_t *hidden, bool causal, double bound) {
+static void check(matrix q, matrix k, matrix v, const uint8_t *mask, bool causal, double bound) {
     const attention a = {
-        HEADS, split_heads(q, HEADS), split_heads(k, HEADS), split_heads(v, HEADS), 0.25f, hidden, causal};
+        HEADS, split_heads(q, HEADS), split_heads(k, HEADS), split_heads(v, HEADS), 0.25f, mask, causal};
     arena memory = {0};
     const size_t square = q.rows * k.rows;
     double *weights = ARENA_NEW(&memory, double, HEADS *square),
@@ -93,14 +93,14 @@ static void one_key_with_a_small_value_takes_most_weight(void **state) {
 
 static void large_values_in_masked_rows(void **state) {
     (void)state;
-    uint8_t hidden[400];
+    uint8_t mask[400];
     const matrix k = random_matrix(400, DIM, 2), v = random_matrix(400, DIM, 1);
     EACH_CELL (k, row, col) {
-        hidden[row] = row % 3 == 1 || (row > 90 && row < 290) || row > 390;
-        AT(k, row, col) *= hidden[row] ? 1e20f : 1;
-        AT(v, row, col) *= hidden[row] ? 1e30f : 1;
+        mask[row] = row % 3 == 1 || (row > 90 && row < 290) || row > 390;
+        AT(k, row, col) *= mask[row] ? 1e20f : 1;
+        AT(v, row, col) *= mask[row] ? 1e30f : 1;
     }
-    check(random_matrix(50, DIM, 2), k, v, hidden, false, 2e-6);
+    check(random_matrix(50, DIM, 2), k, v, mask, false, 2e-6);
 }
 
 int main(void) {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "support/expected.h"
-#include "weights/checkpoint.h"
+#include "weights/open.h"
 
 #include <math.h>
 

@@ -28,3 +28,18 @@ void assert_padding_untouched(matrix m) {
 void matrices_release(void) {
     arena_reset(&held, 0);
 }
+
+double activated(double x, epilogue finish) {
+    switch (finish) {
+    case EPILOGUE_GELU:
+        return x * erfc(-x / sqrt(2)) / 2;
+    case EPILOGUE_QUICK_GELU:
+        return x / (1 + exp(-1.702 * x));
+    case EPILOGUE_GELU_TANH:
+        return x * (1 + tanh(sqrt(2 / M_PI) * (x + 0.044715 * x * x * x))) / 2;
+    case EPILOGUE_RELU:
+        return fmax(x, 0);
+    default:
+        return x;
+    }
+}

@@ -13,3 +13,6 @@ void matrices_release(void);
 #define EACH_CELL(m, row, col)                                                                               \
     for (size_t row = 0; (row) < (m).rows; (row)++)                                                          \
         for (size_t col = 0; (col) < (m).cols; (col)++)
+
+/* An activation by its definition. */
+double activated(double x, epilogue finish);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "support/support.h"
-#include "weights/checkpoint.h"
+#include "weights/open.h"
 
 #define WEIGHTS_DIR DATA_DIR "/weights"
 

@@ -39,7 +39,7 @@ static void timed_linear(const linear_layer *layer, size_t first, matrix x, matr
     char name[sizeof stages->name] = "linear, a few rows";
     if (x.rows >= 4)
         snprintf(name, sizeof name, "linear %zu to %zu%s", layer->inputs, layer->outputs,
-                 finish >= EPILOGUE_GELU ? ", GELU" : "");
+                 finish >= EPILOGUE_GELU ? ", activation" : "");
     TIMED(name, x.rows * x.cols * y.cols, real.linear(layer, first, x, y, finish, scratch));
 }
 

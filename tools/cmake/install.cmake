@@ -40,6 +40,6 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
   set(CPACK_DEBIAN_PACKAGE_DEPENDS "libopenblas0 | libopenblas0-openmp | libopenblas0-serial")
   set(CPACK_DEBIAN_PACKAGE_SUGGESTS
-      "libjansson-dev, libjpeg-dev, libminizip-dev, libutf8proc-dev, libwebp-dev, zlib1g-dev")
+      "libjansson-dev, libjpeg-dev, libutf8proc-dev, libwebp-dev, zlib1g-dev")
   include(CPack)
 endif()

@@ -71,21 +71,43 @@ INLINE void strip_gelu(strip x) {
         x[j] = vec_fma(-size[j], tail[j], vec_max(vec_all(0), x[j]));
 }
 
-INLINE void strip_quick_gelu(strip x) {
+/* x sigmoid(a x + b x^3) */
+INLINE void strip_gate(strip x, float a, float b) {
     strip power;
-    EACH_VECTOR (j)
-        power[j] = vec_min(vec_all(100), x[j] * (-1.702f * LOG2_E));
+    EACH_VECTOR (j) {
+        const vec slope =
+            b == 0 ? vec_all(-a * LOG2_E) : vec_fma(x[j] * x[j], vec_all(-b * LOG2_E), vec_all(-a * LOG2_E));
+        power[j] = vec_min(vec_all(100), x[j] * slope);
+    }
     strip_exp2(power);
     EACH_VECTOR (j)
         x[j] /= 1 + power[j];
 }
 
+INLINE void strip_activate(strip x, epilogue finish) {
+    switch (finish) {
+    case EPILOGUE_STORE:
+    case EPILOGUE_ADD:
+        break;
+    case EPILOGUE_GELU:
+        strip_gelu(x);
+        break;
+    case EPILOGUE_QUICK_GELU:
+        strip_gate(x, 1.702f, 0);
+        break;
+    case EPILOGUE_GELU_TANH: /* (1 + tanh(u)) / 2 is sigmoid(2 u), and u is sqrt(2 / pi) (x + 0.044715 x^3) */
+        strip_gate(x, 1.59576912f, 0.0713548163f);
+        break;
+    case EPILOGUE_RELU:
+        EACH_VECTOR (j)
+            x[j] = vec_max(vec_all(0), x[j]);
+        break;
+    }
+}
+
 /* Puts the first `count` results, at most a panel, where they belong. */
 INLINE void finish_vectors(float *to, strip results, size_t count, epilogue finish) {
-    if (finish == EPILOGUE_GELU)
-        strip_gelu(results);
-    else if (finish == EPILOGUE_QUICK_GELU)
-        strip_quick_gelu(results);
+    strip_activate(results, finish);
     EACH_VECTOR (j) {
         if (j * LANES >= count)
             break;

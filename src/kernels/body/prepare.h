@@ -7,7 +7,10 @@
  *     x . w = ((x - mean) * balance) . (w / balance) + mean * sum(w)
  *
  * where |balance| is the size of each column of the weights, so that an input counts as much as it matters,
- * and `mean` is whichever makes the first factor shortest. Each factor is then scaled to fill its format. */
+ * and `mean` is whichever makes the first factor shortest. Each factor is then scaled to fill its format.
+ *
+ * The steps, for a group of rows at a time: find_means, centre_and_balance, hadamard_rotate (for bytes) or
+ * choose_unit (for the other formats), and scale_and_store. */
 #pragma once
 
 #include "kernels/body/rows.h"
@@ -34,8 +37,8 @@ INLINE void find_means(const preparation *how, float *const rows[ROW_GROUP], siz
 }
 
 /* staged = (row - mean) * factors, with zeros up to a whole vector. */
-INLINE row_sizes stage(const preparation *how, float *const rows[ROW_GROUP], size_t n, const row_terms *terms,
-                       float *const staged[ROW_GROUP]) {
+INLINE row_sizes centre_and_balance(const preparation *how, float *const rows[ROW_GROUP], size_t n,
+                                    const row_terms *terms, float *const staged[ROW_GROUP]) {
     const float *factors = how->factors;
     vec means[ROW_GROUP], peaks[ROW_GROUP] = {0}, squares[ROW_GROUP] = {0};
     EACH_ROW (r)
@@ -60,7 +63,7 @@ INLINE row_sizes stage(const preparation *how, float *const rows[ROW_GROUP], siz
 /* One outlier would leave the other bytes of its row nearly 0. So for bytes both operands go through the same
  * Hadamard transform, 16 values at a time, which spreads it out and multiplies their dot product by 16.
  * Returns the row's new peak. */
-INLINE float rotate(float *row, size_t n) {
+INLINE float hadamard_rotate(float *row, size_t n) {
     vec peak = {0};
     for (size_t i = 0; i < n; i += 4 * LANES) {
         vec v[4];
@@ -94,7 +97,7 @@ static __attribute__((noinline)) float norm_in_doubles(const float *row, size_t 
 }
 
 /* What one unit of the format stands for in this row. */
-INLINE float unit_by_norm(operand_format format, const float *staged, size_t n, float squares, float peak) {
+INLINE float choose_unit(operand_format format, const float *staged, size_t n, float squares, float peak) {
     const float norm =
         squares > 0x1p-100f && squares < 0x1p100f ? sqrtf(squares) : norm_in_doubles(staged, n);
     if (format == FORMAT_PAIRED)
@@ -106,16 +109,17 @@ INLINE float unit_by_norm(operand_format format, const float *staged, size_t n, 
 }
 
 /* Writes staged * gain in the format and, if that is paired, gives the sum of a0 a1 over the steps. */
-INLINE void write_words(operand_format format, float offset, float *const staged[ROW_GROUP], size_t n,
-                        const vec gains[ROW_GROUP], matrix words, row_terms *terms) {
-    static const float firsts[] = {1, 0, 0, 1, 0, 0, 1, 0, 0, 1, 0, 0, 1, 0, 0, 1, 0, 0};
+INLINE void scale_and_store(operand_format format, float offset, float *const staged[ROW_GROUP], size_t n,
+                            const vec gains[ROW_GROUP], matrix words, row_terms *terms) {
+    static const float starts_a_step[] = {1, 0, 0, 1, 0, 0, 1, 0, 0, 1, 0, 0, 1, 0, 0, 1, 0, 0};
     vec pairs[ROW_GROUP] = {0};
     for (size_t i = 0, phase = 0; i < n; i += LANES, phase = (phase + LANES) % 3)
         EACH_ROW (r) {
             const vec value = vec_load(staged[r] + i) * gains[r];
             if (format == FORMAT_PAIRED) {
                 vec_store(matrix_row(words, r) + i, value);
-                pairs[r] = vec_fma(value, vec_load(staged[r] + i + 1) * vec_load(firsts + phase), pairs[r]);
+                pairs[r] =
+                    vec_fma(value, vec_load(staged[r] + i + 1) * vec_load(starts_a_step + phase), pairs[r]);
             }
 #if HAS_INTEGERS
             if (format == FORMAT_I16)
@@ -132,8 +136,8 @@ INLINE void write_words(operand_format format, float offset, float *const staged
     }
 }
 
-INLINE void prepare_as(operand_format format, const preparation *how, matrix x, matrix words,
-                       row_terms *terms) {
+INLINE void prepare_in_format(operand_format format, const preparation *how, matrix x, matrix words,
+                              row_terms *terms) {
     const size_t n = x.cols, padded = format == FORMAT_I8 ? 4 * words.cols : n;
     float *staged[ROW_GROUP];
     EACH_ROW (r)
@@ -142,7 +146,7 @@ INLINE void prepare_as(operand_format format, const preparation *how, matrix x, 
         float *rows[ROW_GROUP];
         row_group(x, first, rows);
         find_means(how, rows, n, terms);
-        const row_sizes sizes = stage(how, rows, n, terms, staged);
+        const row_sizes sizes = centre_and_balance(how, rows, n, terms, staged);
         for (size_t i = round_up(n, LANES); i < padded + LANES; i += LANES)
             EACH_ROW (r)
                 vec_store(staged[r] + i, vec_all(0));
@@ -150,17 +154,17 @@ INLINE void prepare_as(operand_format format, const preparation *how, matrix x, 
         vec gains[ROW_GROUP];
         EACH_ROW (r) {
             const float unit = format == FORMAT_I8
-                                   ? rotate(staged[r], padded) / how->i8_peak
-                                   : unit_by_norm(format, staged[r], n, sizes.squares[r], sizes.peak[r]);
+                                   ? hadamard_rotate(staged[r], padded) / how->i8_peak
+                                   : choose_unit(format, staged[r], n, sizes.squares[r], sizes.peak[r]);
             terms[r].scale = unit < 0x1p-126f ? 0 : format == FORMAT_I8 ? unit / 4 : unit;
             gains[r] = vec_all(unit < 0x1p-126f ? 0 : 1 / unit);
         }
         const matrix group = {matrix_row(words, first), ROW_GROUP, words.cols, words.stride};
-        write_words(format, how->i8_offset, staged, padded, gains, group, terms);
+        scale_and_store(format, how->i8_offset, staged, padded, gains, group, terms);
     }
 }
 
 /* `words` and `terms` have room for x.rows rounded up to a group. */
 static void prepare_rows(const preparation *how, matrix x, matrix words, row_terms *terms) {
-    WITH_CONSTANT_FORMAT(how->format, prepare_as, how, x, words, terms);
+    WITH_CONSTANT_FORMAT(how->format, prepare_in_format, how, x, words, terms);
 }

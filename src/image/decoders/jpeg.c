@@ -1,5 +1,5 @@
 /* JPEG through libjpeg-turbo, a few rows at a time. */
-#include "image/orientation.h"
+#include "image/decoders/orientation.h"
 #include "image/raster.h"
 
 #include <setjmp.h>

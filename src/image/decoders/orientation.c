@@ -1,6 +1,6 @@
-#include "image/orientation.h"
+#include "image/decoders/orientation.h"
 
-#include "image/bytes.h"
+#include "image/decoders/bytes.h"
 
 enum { TIFF_HEADER = 8, TIFF_ENTRY = 12, TIFF_SHORT = 3, TIFF_LONG = 4, ORIENTATION_TAG = 0x0112 };
 

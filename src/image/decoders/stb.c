@@ -1,4 +1,4 @@
-#include "image/stb.h"
+#include "image/decoders/stb.h"
 
 #pragma GCC diagnostic ignored "-Wunused-function" /* most of stb's interface */
 

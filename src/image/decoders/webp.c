@@ -1,5 +1,5 @@
 /* WebP through libwebp: a still picture, or an animation's first frame on a black canvas. */
-#include "image/orientation.h"
+#include "image/decoders/orientation.h"
 #include "image/raster.h"
 
 #include <webp/decode.h>

@@ -1,7 +1,7 @@
 /* PNG. stb checks no CRC, reads no metadata and trusts palette indices, so we walk the chunks ourselves and
  * hand it only the header and the compressed pixels. */
-#include "image/orientation.h"
-#include "image/stb.h"
+#include "image/decoders/orientation.h"
+#include "image/decoders/stb.h"
 
 #include <zlib.h>
 

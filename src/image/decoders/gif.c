@@ -1,6 +1,6 @@
 /* A GIF's first frame. stb overlooks a file that is cut short and paints hidden pixels otherwise than Pillow,
  * so we walk the blocks ourselves and hand it the frame alone, opaque, with a full palette. */
-#include "image/stb.h"
+#include "image/decoders/stb.h"
 
 enum { HEADER_SIZE = 13, DESCRIPTOR_SIZE = 9, HAS_PALETTE = 0x80, INTERLACED = 0x40 };
 enum { EXTENSION = '!', FRAME = ',', TRAILER = ';', GRAPHIC_CONTROL = 0xf9 };
