@@ -15,7 +15,7 @@
 extern "C" {
 #endif
 
-#define MMT_VERSION "0.1.0"
+#define MMT_VERSION "0.2.0"
 #define MMT_API __attribute__((visibility("default")))
 
 /* The MMT_VERSION of the library that is linked. */
@@ -51,7 +51,7 @@ typedef struct mmt_setting {
     const char *value;
 } mmt_setting;
 
-/* Which of CLIP's encoders to load. Other families ignore it. */
+/* Which encoders of a two-tower model to load. Other models ignore it. */
 typedef enum mmt_towers { MMT_TOWERS_BOTH = 0, MMT_TOWERS_IMAGE = 1, MMT_TOWERS_TEXT = 2 } mmt_towers;
 
 /* Start from mmt_load_defaults(). Zero is the default of every field but the first. */
@@ -96,7 +96,7 @@ typedef struct mmt_tensor_info {
     const char *dtype; /* as stored: "F32", "F16", "BF16", "F64", "I64", ... */
     size_t rank;
     size_t shape[MMT_MAX_RANK];
-    bool unknown; /* not part of the family, and left alone */
+    bool unknown; /* left alone, though nothing says that it is no part of the vector */
 } mmt_tensor_info;
 
 typedef struct mmt_setting_info {
@@ -114,7 +114,7 @@ typedef enum mmt_scoring {
 } mmt_scoring;
 
 typedef struct mmt_info {
-    const char *family; /* "mmt", "text-classifier", "vilt", "vit" or "clip" */
+    const char *family; /* "mmt", or another that docs/models.md lists */
     const char *precision;
     const char *backend; /* never "auto" */
     size_t dim;          /* floats in a vector */
@@ -126,7 +126,7 @@ typedef struct mmt_info {
     size_t image_height;
     size_t image_width;
     size_t parameters;
-    bool one_modality;         /* an input is a picture or a text, never both (CLIP) */
+    bool one_modality;         /* an input is a picture or a text, never both: the model has two towers */
     size_t classes;            /* floats in a row of logits; 0 if mmt_predict would refuse */
     const char *const *labels; /* [classes] */
     mmt_scoring scoring;
@@ -281,6 +281,9 @@ MMT_API mmt_status mmt_embed(mmt_session *session, const mmt_model *model, const
 MMT_API mmt_status mmt_predict(mmt_session *session, const mmt_model *model, const mmt_input *inputs,
                                size_t count, float *logits, size_t capacity, mmt_error *errors);
 
+/* Scales each row of `vectors`, [count, dim], to length 1. A row of zeros or of NaN stays as it is. */
+MMT_API void mmt_normalize(float *vectors, size_t count, size_t dim);
+
 /* ---- Looking inside ---- */
 
 /* Where the parts of one input lie in the model's sequence. */
@@ -292,7 +295,7 @@ typedef struct mmt_layout {
     size_t pooled; /* the token that the vector is taken from; SIZE_MAX where it is the mean of all */
     size_t first_patch, grid_height, grid_width; /* patches are in raster order */
     size_t first_id, id_count;
-    const int32_t *ids; /* [id_count], after tokenising, cutting and padding */
+    const int32_t *ids; /* [id_count], after tokenising, cutting and padding, less any that are masked */
     float window[4];    /* the part of the upright picture under the grid: left, top, right, bottom, 0 to 1 */
 } mmt_layout;
 

@@ -36,7 +36,7 @@ static void run_pass(batch *job, workspace *work, const sample *samples, const s
                      size_t count) {
     matrix results = model_forward(work, job->model, samples, &(encoder_pass){.count = count});
     if (job->logits)
-        results = model_logits(work, job->model, results);
+        results = head_logits(work, &job->model->outputs.head, results);
     for (size_t i = 0; i < count; i++) {
         const matrix row = work->exhausted ? results : matrix_rows(results, i, 1);
         const mmt_status status = check_results(work, row, error_of(job, indices[i]));
@@ -83,7 +83,7 @@ static mmt_status check_call(batch *job, size_t capacity, mmt_error *error) {
     if (job->out.rows)
         REQUIRE(inputs, error);
     if (job->logits && !model->info.classes)
-        return FAIL(error, MMT_ERROR_SETTING, "%s", model->head.missing);
+        return FAIL(error, MMT_ERROR_SETTING, "%s", model->outputs.no_head);
     job->out.cols = job->out.stride = job->logits ? model->info.classes : model->info.dim;
     return check_capacity(job->out.data, capacity, size_mul(job->out.rows, job->out.cols), error);
 }
@@ -126,4 +126,9 @@ mmt_status mmt_predict(mmt_session *session, const mmt_model *model, const mmt_i
     return run_batch(
         &(batch){session, model, inputs, .logits = true, .out = {logits, count, 0, 0}, .errors = errors},
         capacity);
+}
+
+void mmt_normalize(float *vectors, size_t count, size_t dim) {
+    if (vectors)
+        normalise_rows(matrix_over(vectors, count, dim));
 }

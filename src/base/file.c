@@ -55,3 +55,25 @@ bool file_is_folder(const char *path) {
     struct stat about;
     return stat(path, &about) == 0 && S_ISDIR(about.st_mode);
 }
+
+mmt_status path_within(const char *folder, const char *name, const char *path, arena *memory,
+                       const char **joined, mmt_error *error) {
+    const char *enclosed = arena_printf(memory, "/%s/", path);
+    if (!enclosed)
+        return FAIL_MEMORY(error);
+    if (path[0] == '/' || strstr(enclosed, "/../"))
+        return FAIL(error, MMT_ERROR_SETTING, "%s '%.200s' must be a path within the model's folder", name,
+                    path);
+    *joined = arena_printf(memory, "%s/%s", folder, path);
+    return *joined ? MMT_OK : FAIL_MEMORY(error);
+}
+
+const char *path_folder(const char *path, arena *memory) {
+    const bool is_folder = file_is_folder(path);
+    size_t length = strlen(path);
+    while (!is_folder && length && path[length - 1] != '/')
+        length--;
+    while (length > 1 && path[length - 1] == '/')
+        length--;
+    return length ? arena_string(memory, path, length) : ".";
+}

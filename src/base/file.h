@@ -20,3 +20,12 @@ mmt_status file_error(const char *path, mmt_error *error);
 
 bool file_exists(const char *path);
 bool file_is_folder(const char *path);
+
+/* *joined is `path` inside `folder`. A model from the internet may not have other files read, so a path that
+ * leaves the folder is an error; `name` is the key that gave it. */
+mmt_status path_within(const char *folder, const char *name, const char *path, arena *memory,
+                       const char **joined, mmt_error *error);
+
+/* `path` if it is a folder, or else the folder that it lies in, with no slash at the end. NULL without
+ * memory. */
+const char *path_folder(const char *path, arena *memory);

@@ -4,7 +4,7 @@
 
 static size_t whole_patches(const image_recipe *recipe, double side) {
     const size_t divisor = size_max(recipe->divisor, 1);
-    return size_max((size_t)floor(side + 0.5) / divisor * divisor, size_max(recipe->least_side, 1));
+    return size_max((size_t)floor(side + 0.5) / divisor * divisor, size_max(recipe->patch_size, 1));
 }
 
 /* The steps are in the order of transformers' floating-point operations. */

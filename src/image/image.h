@@ -5,7 +5,7 @@
 
 /* Checks `image`, which comes straight from the caller. Only the result is left in `memory`; ready floats are
  * not copied and allocate nothing. They must be height x width or, with FIT_KEEP_PROPORTIONS, at least
- * `least_side` each way. Messages name the file if there is one. */
+ * `patch_size` each way. Messages name the file if there is one. */
 mmt_status image_prepare(const mmt_image *image, const image_recipe *recipe, arena *memory, pixels *ready,
                          mmt_error *error);
 

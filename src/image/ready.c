@@ -7,8 +7,8 @@
 
 static mmt_status check_shape(const pixels *given, const image_recipe *recipe, mmt_error *error) {
     const bool any_size = recipe->fit == FIT_KEEP_PROPORTIONS;
-    const size_t height = any_size ? recipe->least_side : recipe->height;
-    const size_t width = any_size ? recipe->least_side : recipe->width;
+    const size_t height = any_size ? recipe->patch_size : recipe->height;
+    const size_t width = any_size ? recipe->patch_size : recipe->width;
     const bool fits = any_size ? given->height >= height && given->width >= width
                                : given->height == height && given->width == width;
     if (!fits || given->channels != recipe->channels)

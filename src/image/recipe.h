@@ -17,7 +17,7 @@ typedef struct image_recipe {
     size_t height, width;
     image_fit fit;
     size_t resize_height, resize_width, short_side;
-    size_t divisor, least_side; /* FIT_KEEP_PROPORTIONS: no side ends below `least_side`, which is a patch */
+    size_t divisor, patch_size; /* with FIT_KEEP_PROPORTIONS, no side ends below a patch */
     image_filter filter;
     crop_rounding rounding;
     double rescale, mean[3], std[3]; /* value = (byte * rescale - mean) / std */

@@ -1,5 +1,5 @@
 /* text-classifier: one self-attention over embedded ids, then the mean over all rows. */
-#include "models/load/parts.h"
+#include "models/model.h"
 
 enum {
     LONGEST_TEXT = 1 << 16, /* ids; there are no positions to set a limit */
@@ -7,7 +7,7 @@ enum {
 };
 
 typedef struct classifier_weights {
-    matrix words;         /* [vocab_size, dim] */
+    matrix token_table;   /* [vocab_size, dim] */
     linear_layer qk;      /* dim -> 2 dim */
     linear_layer *values; /* [heads]: dim -> head_dim */
     linear_layer out;
@@ -51,7 +51,7 @@ static void classify(workspace *work, const mmt_model *model, token_ids text, co
     for (size_t t = 0; t < text.count; t++)
         padding[t] = text.values[t] == model->text.pad_id;
 
-    look_up(work, w->words, text.values, x, EPILOGUE_STORE);
+    look_up(work, w->token_table, text.values, x, EPILOGUE_STORE);
     linear(work, &w->qk, x, qk, EPILOGUE_STORE);
     attention a = self_attention(qk, dim, heads);
     a.mask = padding;
@@ -86,25 +86,28 @@ static mmt_status arrange(const mmt_model *model, sample *input, mmt_error *erro
 
 static void load_classifier(loader *load, mmt_model *model) {
     classifier_weights *w = model->weights;
-    const size_t dim = model->info.dim =
+    const size_t dim = model->info.dim = load->widths[TOWER_FIRST] =
         loader_agree(load, SETTING_DIM, tensor_size(load, "embedding.weight", 2, 1));
-    const size_t heads = model->info.heads = load_heads(load, SETTING_HEADS, dim);
+    const size_t heads = model->info.heads = load_heads(load, SETTING_HEADS, dim, NULL);
     model->info.depth = 1;
     const bool limited = loader_setting(load, SETTING_MAX_TOKENS, NAME(load, "%d", LONGEST_TEXT));
     const size_t max_tokens = limited ? setting_size(&load->settings, SETTING_MAX_TOKENS) : 1;
 
-    w->words = load_texts(load, model, "embedding.weight", dim, max_tokens, NULL);
-    load_padding(load, model, true);
+    w->token_table = load_texts(load, &model->text, "embedding.weight", dim, max_tokens, NULL);
+    load_padding(load, &model->text, true);
     weight_stack *qkv = bind_stack(load, (const char *[]){"mha.in_proj_"}, 1, SHAPE(3 * dim, dim), 0);
     bind_slice(load, qkv, &w->qk, 0, 2 * dim, 0);
     w->values = bind_heads(load, qkv, 2 * dim, dim, heads, BIND_FLOATS);
     bind_linear(load, &w->out, "mha.out_proj.", SHAPE(dim, dim), BIND_FLOATS);
-    load_head(load, model, "fc.");
+    load_outputs(load, &model->outputs, "fc.");
+    loader_skip(load, "fc.weight", ROLE_ASIDE);
+    loader_skip(load, "fc.bias", ROLE_ASIDE);
 }
 
 const family classifier_family = {
     .signature = {"text-classifier", (const char *const[]){"mha.in_proj_weight", NULL},
-                  (const char *const[]){"embedding.", "mha.", NULL}},
+                  (const char *const[]){"embedding.", "mha.", NULL}, NULL},
+    .configs = (const config_type[]){{.name = "text-classifier"}, {0}},
     .weights_size = sizeof(classifier_weights),
     .load = load_classifier,
     .arrange = arrange,

@@ -1,4 +1,4 @@
-/* The steps from an input to logits that are the same for every family. */
+/* The steps from an input to a vector that are the same for every family. */
 #include "models/model.h"
 
 static mmt_status check_modalities(const mmt_info *info, bool image, bool text, mmt_error *error) {
@@ -20,8 +20,8 @@ mmt_status model_read(const mmt_model *model, const mmt_input *input, arena *mem
                       mmt_error *error) {
     const bool image = input->image.kind != MMT_IMAGE_NONE, text = input->text.kind != MMT_TEXT_NONE;
     TRY(check_modalities(&model->info, image, text, error));
-    *read = (sample){
-        .layout = {.width = model->info.dim, .depth = model->info.depth, .heads = model->info.heads}};
+    *read =
+        (sample){.layout = {.width = model->own_dim, .depth = model->info.depth, .heads = model->info.heads}};
     mmt_layout *layout = &read->layout;
     if (text) {
         TRY(text_prepare(&input->text, &model->text, memory, &read->text, error));
@@ -30,11 +30,11 @@ mmt_status model_read(const mmt_model *model, const mmt_input *input, arena *mem
     }
     if (image) {
         TRY(image_prepare(&input->image, &model->image, memory, &read->image, error));
-        layout->grid_height = read->image.height / model->patch_size;
-        layout->grid_width = read->image.width / model->patch_size;
+        layout->grid_height = read->image.height / model->image.patch_size;
+        layout->grid_width = read->image.width / model->image.patch_size;
         const float *seen = read->image.window;
-        const float across = (float)(layout->grid_width * model->patch_size) / (float)read->image.width;
-        const float down = (float)(layout->grid_height * model->patch_size) / (float)read->image.height;
+        const float across = (float)(layout->grid_width * model->image.patch_size) / (float)read->image.width;
+        const float down = (float)(layout->grid_height * model->image.patch_size) / (float)read->image.height;
         const float window[] = {seen[0], seen[1], seen[0] + (seen[2] - seen[0]) * across,
                                 seen[1] + (seen[3] - seen[1]) * down};
         memcpy(layout->window, window, sizeof window);
@@ -53,7 +53,8 @@ size_t model_together(const mmt_model *model, const mmt_input *input) {
     enum { ENOUGH_ROWS = 256 }; /* to hide the time that fetching the weights takes */
     if (input->image.kind == MMT_IMAGE_NONE || !model->info.channels)
         return size_max(1, model->texts_together);
-    const size_t patches = model->image.height * model->image.width / (model->patch_size * model->patch_size);
+    const size_t patches =
+        model->image.height * model->image.width / (model->image.patch_size * model->image.patch_size);
     const size_t tokens = 1 + patches + (model->info.one_modality ? 0 : model->info.max_tokens);
     return size_min(MAX_TOGETHER, size_max(1, ENOUGH_ROWS / tokens));
 }
@@ -63,7 +64,7 @@ matrix model_forward(workspace *work, const mmt_model *model, const sample *samp
     for (size_t i = 0; i < pass->count; i++)
         rows += samples[i].layout.tokens;
     pass->x = workspace_matrix(work, rows, samples->layout.width);
-    const matrix vectors = workspace_matrix(work, pass->count, model->info.dim);
+    const matrix vectors = workspace_matrix(work, pass->count, model->own_dim);
     if (work->exhausted)
         return vectors;
 
@@ -74,21 +75,15 @@ matrix model_forward(workspace *work, const mmt_model *model, const sample *samp
     pass->sequences = sequences;
     model->family->forward(work, model, samples, pass, vectors);
     pass->sequences = NULL;
-    return vectors;
+    if (!model->outputs.projection.outputs)
+        return vectors;
+    const matrix projected = workspace_matrix(work, pass->count, model->info.dim);
+    linear(work, &model->outputs.projection, vectors, projected, EPILOGUE_STORE);
+    return projected;
 }
 
-matrix model_logits(workspace *work, const mmt_model *model, matrix vectors) {
-    const output_head *head = &model->head;
-    if (head->unit_length)
-        normalise_rows(work, vectors);
-    if (head->hidden.outputs) {
-        const matrix hidden = workspace_matrix(work, vectors.rows, head->hidden.outputs);
-        linear(work, &head->hidden, vectors, hidden, EPILOGUE_STORE);
-        layer_norm(work, &head->norm, hidden, hidden);
-        apply(work, hidden, hidden, EPILOGUE_GELU);
-        vectors = hidden;
-    }
-    const matrix logits = workspace_matrix(work, vectors.rows, head->out.outputs);
-    linear(work, &head->out, vectors, logits, EPILOGUE_STORE);
-    return logits;
+void layout_without_class_token(mmt_layout *layout) {
+    layout->first_patch--;
+    layout->first_id--;
+    layout->tokens--;
 }

@@ -2,13 +2,12 @@
 #pragma once
 
 #include "image/image.h"
-#include "nn/embedding.h"
-#include "nn/encoder.h"
-#include "text/text.h"
-#include "weights/open.h"
+#include "load/companions.h"
+#include "load/parts.h"
 
 enum {
     MAX_SEQUENCE = 1 << 18, /* tokens */
+    MOST_CLASSES = 8,       /* in each of a family's lists of processors and tokenizers */
     MAX_TOGETHER = 32       /* inputs in one pass */
 };
 
@@ -19,27 +18,14 @@ typedef struct sample {
     mmt_layout layout;
 } sample;
 
-/* From vectors to logits. */
-typedef struct output_head {
-    bool unit_length;    /* vectors are scaled to length 1 first */
-    linear_layer hidden; /* if it has outputs: this, `norm` and GELU come before `out` */
-    norm_layer norm;
-    linear_layer out;
-    const char *missing; /* why there are no classes */
-} output_head;
-
-typedef struct loader loader;
-
-/* How a kind of network is recognised in a file. Names are relative to its prefix, and lists end in NULL. */
-typedef struct signature {
-    const char *name;
-    const char *const
-        *anchors; /* tensors of which it has at least one; at one prefix, the kind listed first wins */
-    const char *const *modules; /* starts of names: an unknown tensor under one of these is an error */
-} signature;
-
+/* All that is particular to a family. Lists end in a zeroed entry. */
 typedef struct family {
     signature signature;
+    const config_type *configs; /* the first also serves a config with no model_type */
+    /* Its own classes, or NULL. It accepts other families' image processors too, and their tokenizers if it
+     * has none of its own. */
+    const processor_class *processors;
+    const tokenizer_class *tokenizers;
     size_t weights_size; /* of the struct at model->weights, which starts zeroed */
 
     /* Binds tensors and settings. The tensors' values arrive afterwards, before the optional `complete`. */
@@ -49,12 +35,17 @@ typedef struct family {
     /* Optional: checks a sample and amends its layout, which starts as a pooled class token, patches, ids. */
     mmt_status (*arrange)(const mmt_model *model, sample *input, mmt_error *error);
 
-    /* Builds each sample's sequence in the pass, and goes from there to vectors: [pass->count, info.dim]. */
+    /* Builds each sample's sequence in the pass, and goes from there to vectors: [pass->count, own_dim]. */
     void (*forward)(workspace *work, const mmt_model *model, const sample *samples, const encoder_pass *pass,
                     matrix vectors);
 } family;
 
-extern const family mmt_family, classifier_family, vilt_family, vit_family, clip_family;
+/* The list is in families.c. */
+extern const family *const FAMILIES[];
+extern const size_t FAMILY_COUNT;
+
+/* Tells the loader which classes of image processor and tokenizer this family's files may name. */
+void list_accepted_classes(loader *load, const family *own);
 
 struct mmt_model {
     mmt_info info;
@@ -63,26 +54,31 @@ struct mmt_model {
     kernel_table kernels;
     image_recipe image;
     text_recipe text;
-    size_t patch_size;
+    size_t own_dim;        /* of the family's vector, before any projection of the user's */
     size_t texts_together; /* how many inputs without a picture are worth one pass; 0 means 1 */
-    output_head head;
+    output_layers outputs;
     arena memory; /* names and tables */
     arena values; /* tensors */
 };
 
-/* Fills a zeroed model. `random` says that the file is from model_random_checkpoint. After a failure too, end
- * with model_release. */
-mmt_status model_load(checkpoint *file, bool random, const mmt_load_options *options, mmt_model *model,
-                      mmt_error *error);
+/* Fills a zeroed model. `defaults` is NULL, or values for settings that nothing else gives. After a failure
+ * too, end with model_release. */
+mmt_status model_load(model_files *files, const mmt_setting *defaults, const mmt_load_options *options,
+                      mmt_model *model, mmt_error *error);
 void model_release(mmt_model *model);
 
-/* The checkpoint of an `mmt` model with seeded weights, at the sizes in the options' settings. */
+/* The checkpoint of an `mmt` model with seeded weights, at the sizes in the options' settings, and the sizes
+ * that it has where those give none. */
 mmt_status model_random_checkpoint(uint64_t seed, const mmt_load_options *options, checkpoint *file,
                                    mmt_error *error);
+extern const mmt_setting RANDOM_MODEL_DEFAULTS[];
 
 /* Whatever the sample needs is left in `memory`. */
 mmt_status model_read(const mmt_model *model, const mmt_input *input, arena *memory, sample *read,
                       mmt_error *error);
+
+/* For a family's `arrange`, on an input with a picture. */
+void layout_without_class_token(mmt_layout *layout);
 
 /* How many inputs like this one to take through the model at once: 1 to MAX_TOGETHER. */
 size_t model_together(const mmt_model *model, const mmt_input *input);
@@ -90,6 +86,3 @@ size_t model_together(const mmt_model *model, const mmt_input *input);
 /* Returns the vectors, [count, info.dim], of samples that all have a picture or all have none. The caller
  * sets the pass's count, all_rows and observer; the rest is filled in. */
 matrix model_forward(workspace *work, const mmt_model *model, const sample *samples, encoder_pass *pass);
-
-/* Returns the logits, [vectors.rows, info.classes]. The vectors may be changed. */
-matrix model_logits(workspace *work, const mmt_model *model, matrix vectors);

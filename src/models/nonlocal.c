@@ -2,7 +2,10 @@
  */
 #include "models/nonlocal.h"
 
-#include "models/load/loader.h"
+#include "load/bind.h"
+#include "load/jobs.h"
+#include "load/leftovers.h"
+#include "load/recognise.h"
 
 #include <math.h>
 
@@ -23,16 +26,16 @@ static const char *const everything[] = {"", NULL};
     .theta = "theta.conv.", .out = "conv_out.conv.", .norm = "conv_out.bn.", .bias_unless_norm = true
 
 static const dialect dialects[] = {
-    {{"mmcv's NonLocal", (const char *const[]){"g.conv.weight", NULL}, everything},
+    {{"mmcv's NonLocal", (const char *const[]){"g.conv.weight", NULL}, everything, NULL},
      MMCV_NAMES,
      .phi = "phi.conv.",
      .g = "g.conv."},
-    {{"mmcv's sub-sampled NonLocal", (const char *const[]){"g.0.conv.weight", NULL}, everything},
+    {{"mmcv's sub-sampled NonLocal", (const char *const[]){"g.0.conv.weight", NULL}, everything, NULL},
      MMCV_NAMES,
      .phi = "phi.0.conv.",
      .g = "g.0.conv.",
      .halves = true},
-    {{"pytorchvideo's NonLocal", (const char *const[]){"conv_theta.weight", NULL}, everything},
+    {{"pytorchvideo's NonLocal", (const char *const[]){"conv_theta.weight", NULL}, everything, NULL},
      .theta = "conv_theta.",
      .phi = "conv_phi.",
      .g = "conv_g.",
@@ -79,9 +82,11 @@ static nonlocal_mode load_mode(loader *load, const dialect *names) {
         return NONLOCAL_GAUSSIAN;
     }
     const char *given = load->settings.value[SETTING_MODE];
-    const nonlocal_mode mode = strcmp(given, "softmax") == 0
-                                   ? NONLOCAL_EMBEDDED_GAUSSIAN
-                                   : (nonlocal_mode)setting_choice(&load->settings, SETTING_MODE);
+    const nonlocal_mode mode = (nonlocal_mode)loader_choice(
+        load, SETTING_MODE, shown,
+        CHOICES({"gaussian", NONLOCAL_GAUSSIAN}, {"embedded_gaussian", NONLOCAL_EMBEDDED_GAUSSIAN},
+                {"softmax", NONLOCAL_EMBEDDED_GAUSSIAN}, {"dot_product", NONLOCAL_DOT_PRODUCT},
+                {"concatenation", NONLOCAL_CONCATENATION}));
     if (shown ? strcmp(given, shown) != 0 : mode == NONLOCAL_GAUSSIAN || mode == NONLOCAL_CONCATENATION)
         loader_fail(load, MMT_ERROR_SETTING, "mode is %s, but the tensors are those of %s", given,
                     shown ? shown : "embedded_gaussian or dot_product");
@@ -148,7 +153,7 @@ static batch_norm bind_batch_norm(loader *load, const dialect *names, size_t cha
     norm.variance = bind_tensor(load, NAME(load, "%srunning_var", stem), SHAPE(channels)).data;
     norm.weight = bind_optional(load, stem, "weight", channels, 1);
     norm.bias = bind_optional(load, stem, "bias", channels, 0);
-    loader_skip(load, NAME(load, "%snum_batches_tracked", stem), ROLE_BUFFER);
+    loader_skip(load, NAME(load, "%snum_batches_tracked", stem), ROLE_ASIDE);
     return norm;
 }
 
@@ -253,6 +258,7 @@ static void pack_block(loader *load, block_tensors t, mmt_nonlocal *block) {
 
 static void load_block(loader *load, const dialect *names, mmt_nonlocal *block) {
     const block_tensors tensors = bind_block(load, names, block);
+    check_leftovers(load, "So this block computes something else");
     loader_read(load);
     if (load->status == MMT_OK)
         pack_block(load, tensors, block);
@@ -266,10 +272,17 @@ mmt_status nonlocal_load(checkpoint *file, const mmt_load_options *options, mmt_
         kinds[i] = &dialects[i].signature;
 
     arena unpacked = {0};
-    loader load = {
-        .file = file, .options = options, .kernels = &block->kernels, .values = &unpacked, .error = error};
+    loader load = {.file = file,
+                   .options = options,
+                   .kernels = &block->kernels,
+                   .values = &unpacked,
+                   .info = &(mmt_info){0},
+                   .error = error};
     load.memory = &load.scratch;
-    loader_begin(&load, kinds, COUNT_OF(kinds));
+    loader_begin(&load);
+    find_network(&load, kinds, COUNT_OF(kinds));
+    if (!load.kind)
+        fail_unrecognised(&load, kinds, COUNT_OF(kinds));
     if (load.status == MMT_OK)
         load_block(&load, (const dialect *)load.kind, block);
     arena_free(&unpacked);

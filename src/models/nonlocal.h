@@ -2,7 +2,7 @@
 #pragma once
 
 #include "nn/nonlocal.h"
-#include "weights/checkpoint.h"
+#include "weights/open.h"
 
 struct mmt_nonlocal {
     nonlocal_block net;

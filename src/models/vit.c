@@ -1,5 +1,5 @@
 /* vit: transformers' Vision Transformer. The vector is the normalised class token. */
-#include "models/load/parts.h"
+#include "models/model.h"
 
 typedef struct vit_weights {
     matrix cls;       /* [1, dim] */
@@ -22,9 +22,22 @@ static void forward(workspace *work, const mmt_model *model, const sample *sampl
     encode(work, &w->encoder, pass, vectors);
 }
 
+static const encoder_names saved_names = {
+    .blocks = "encoder.layer.",
+    .norm1 = "layernorm_before.",
+    .norm2 = "layernorm_after.",
+    .qkv = {"attention.attention.query.", "attention.attention.key.", "attention.attention.value."},
+    .out = "attention.output.dense.",
+    .up = "intermediate.dense.",
+    .down = "output.dense.",
+    .final_norm = "layernorm.",
+    .eps = "1e-12",
+    .activation = "gelu",
+};
+
 /* transformers 5 renames the blocks in memory, and so in what torch.save(model.state_dict()) writes. */
 static encoder_names choose_names(loader *load) {
-    encoder_names names = vit_encoder_names;
+    encoder_names names = saved_names;
     if (loader_find(load, "layers.0.layernorm_before.weight")) {
         names.blocks = "layers.";
         names.qkv[0] = "attention.q_proj.";
@@ -37,8 +50,10 @@ static encoder_names choose_names(loader *load) {
     return names;
 }
 
-static const picture_defaults pictures = {
-    .resize = "stretch", .filter = "bilinear", .rounding = "floor", .mean = "0.5", .std = "0.5"};
+static const config_key keys[] = {
+    ENCODER_KEYS("12", "1e-12", "gelu"), PICTURE_KEYS, HEAD_KEYS, {"qkv_bias", .only = "true"}, {0}};
+
+static const processor_class processors[] = {{"ViT", .size = "224", "bilinear", "0.5", "0.5"}, {0}};
 
 static void load_vit(loader *load, mmt_model *model) {
     vit_weights *w = model->weights;
@@ -48,19 +63,25 @@ static void load_vit(loader *load, mmt_model *model) {
 
     w->cls = bind_tensor(load, "embeddings.cls_token", SHAPE(1, 1, dim));
     w->positions = bind_tensor(load, "embeddings.position_embeddings", SHAPE(1, rows, dim));
-    load_pictures(load, model, &w->patches, "embeddings.patch_embeddings.projection.", 0, dim, rows - 1,
-                  &pictures);
-    load_encoder(load, model, &w->encoder, &names, dim, ENCODER_FIRST);
+    load_patches(load, &w->patches, "embeddings.patch_embeddings.projection.", dim, 0);
+    load_pictures(load, &model->image, rows - 1, processors);
+    w->encoder.form = (encoder_form){NORM_BEFORE, FINAL_NORM_ALL_ROWS, .pooling = POOL_ONE_ROW};
+    load_encoder(load, &w->encoder, &names, dim, TOWER_FIRST);
     loader_skip(load, "embeddings.mask_token", ROLE_PARAMETER);
     loader_skip(load, "pooler.dense.", ROLE_PARAMETER);
 
     loader_leave(load, "vit.");
-    load_head(load, model, "classifier.");
+    load_outputs(load, &model->outputs, "classifier.");
+    loader_skip(load, "classifier.weight", ROLE_ASIDE);
+    loader_skip(load, "classifier.bias", ROLE_ASIDE);
+    loader_skip(load, "decoder.0.", ROLE_ASIDE); /* of masked image modelling */
 }
 
 const family vit_family = {
     .signature = {"vit", (const char *const[]){"embeddings.cls_token", NULL},
-                  (const char *const[]){"embeddings.", "encoder.", "layers.", "layernorm.", NULL}},
+                  (const char *const[]){"embeddings.", "encoder.", "layers.", "layernorm.", NULL}, NULL},
+    .configs = (const config_type[]){{"vit", {{.keys = keys}}}, {0}},
+    .processors = processors,
     .weights_size = sizeof(vit_weights),
     .load = load_vit,
     .forward = forward,

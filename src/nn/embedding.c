@@ -31,5 +31,5 @@ void add_patches(workspace *work, const patch_layer *layer, const float *values,
 
 void look_up(workspace *work, matrix table, const int32_t *ids, matrix x, epilogue finish) {
     for (size_t t = 0; t < x.rows; t++)
-        apply(work, matrix_rows(table, (size_t)ids[t], 1), matrix_rows(x, t, 1), finish);
+        apply(work, matrix_rows(table, ids ? (size_t)ids[t] : t, 1), matrix_rows(x, t, 1), finish);
 }

@@ -14,5 +14,5 @@ typedef struct patch_layer {
 void add_patches(workspace *work, const patch_layer *layer, const float *values, size_t height, size_t width,
                  matrix x);
 
-/* Row t of x becomes, or with EPILOGUE_ADD gains, row ids[t] of the table. */
+/* Row t of x becomes, or with EPILOGUE_ADD gains, row ids[t] of the table. NULL ids are 0, 1, 2 and so on. */
 void look_up(workspace *work, matrix table, const int32_t *ids, matrix x, epilogue finish);

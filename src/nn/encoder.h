@@ -1,8 +1,41 @@
-/* The pre-norm Transformer encoder that every family with blocks shares. */
+/* The Transformer encoder that every family with blocks shares. */
 #pragma once
 
 #include "nn/attention.h"
 #include "nn/layers.h"
+
+typedef enum norm_place {
+    NORM_BEFORE, /* x += f(norm(x)) */
+    NORM_AFTER   /* x = norm(x + f(x)) */
+} norm_place;
+
+typedef enum final_norm {
+    FINAL_NORM_ALL_ROWS, /* after the last block */
+    FINAL_NORM_POOLED,   /* after pooling */
+    FINAL_NORM_NONE
+} final_norm;
+
+typedef enum activation {
+    ACTIVATION_GELU,
+    ACTIVATION_GELU_TANH,
+    ACTIVATION_QUICK_GELU,
+    ACTIVATION_RELU
+} activation;
+
+typedef enum pooling {
+    POOL_ONE_ROW, /* the row that each sequence names */
+    POOL_MEAN
+} pooling;
+
+/* All the ways in which two encoders of the same sizes can differ. */
+typedef struct encoder_form {
+    norm_place norms;
+    final_norm final_norm;
+    bool layer_scale; /* a gain for each channel of a branch, which loading folds into `out` and `down` */
+    activation activation;
+    bool causal;
+    pooling pooling;
+} encoder_form;
 
 typedef struct encoder_block {
     norm_layer norm1, norm2;
@@ -21,17 +54,15 @@ typedef struct pooled_projections {
 
 typedef struct encoder {
     size_t dim, mlp_dim, heads, depth;
-    epilogue activation;
-    bool causal;
-    encoder_block *blocks; /* [depth] */
-    pooled_projections last;
-    norm_layer norm;       /* after the last block */
-    bool norm_pooled_only; /* the other rows go without it */
+    encoder_form form;
+    encoder_block *blocks;   /* [depth] */
+    pooled_projections last; /* with POOL_ONE_ROW */
+    norm_layer norm;         /* the final one; its eps is set even if there is none */
 } encoder;
 
 typedef struct sequence {
     matrix rows;   /* [tokens, dim], inside the pass's x */
-    size_t pooled; /* the row that is wanted */
+    size_t pooled; /* the row that POOL_ONE_ROW takes */
 } sequence;
 
 /* Asks for the attention weights of one block, in a pass over one sequence. */
@@ -50,7 +81,7 @@ typedef struct encoder_pass {
     const attention_observer *observer; /* NULL, or with all_rows */
 } encoder_pass;
 
-/* pooled: [count, dim], the final state of each sequence's wanted row. */
+/* pooled: [count, dim], a row for each sequence. */
 void encode(workspace *work, const encoder *net, const encoder_pass *pass, matrix pooled);
 
 /* Attention between the rows of qkv, whose columns are the queries, the keys and then, if at all, the values.

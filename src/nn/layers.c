@@ -75,13 +75,27 @@ void apply(workspace *work, matrix x, matrix y, epilogue finish) {
         work->kernels->activate(x, y, finish);
 }
 
-void normalise_rows(workspace *work, matrix x) {
-    for (size_t row = 0; row < x.rows && !work->exhausted; row++) {
+void average_rows(workspace *work, matrix x, matrix mean) {
+    enum { AT_ONCE = 256 };
+    for (size_t first = 0; first < x.cols && !work->exhausted; first += AT_ONCE) {
+        const matrix part = matrix_cols(x, first, AT_ONCE);
+        double sums[AT_ONCE] = {0};
+        for (size_t row = 0; row < part.rows; row++)
+            for (size_t i = 0; i < part.cols; i++)
+                sums[i] += matrix_row(part, row)[i];
+        for (size_t i = 0; i < part.cols; i++)
+            mean.data[first + i] = (float)(sums[i] / (double)x.rows);
+    }
+}
+
+void normalise_rows(matrix x) {
+    for (size_t row = 0; row < x.rows; row++) {
         float *values = matrix_row(x, row);
         double squares = 0;
         for (size_t i = 0; i < x.cols; i++)
             squares += (double)values[i] * values[i];
-        for (size_t i = 0; i < x.cols && squares > 0; i++)
-            values[i] = (float)(values[i] / sqrt(squares));
+        const double length = sqrt(squares);
+        for (size_t i = 0; i < x.cols && length > 0; i++)
+            values[i] = (float)(values[i] / length);
     }
 }

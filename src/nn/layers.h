@@ -15,5 +15,8 @@ void layer_norm(workspace *work, const norm_layer *norm, matrix x, matrix y);
 /* y = x, y += x or y = activation(x). A stride of 0 in x repeats one row. */
 void apply(workspace *work, matrix x, matrix y, epilogue finish);
 
+/* mean: [1, x.cols]. x has at least one row. */
+void average_rows(workspace *work, matrix x, matrix mean);
+
 /* Scales each row to length 1; a row of zeros stays. */
-void normalise_rows(workspace *work, matrix x);
+void normalise_rows(matrix x);

@@ -1,6 +1,6 @@
 #include "text/json_table.h"
 
-#include "text/unicode.h"
+#include "text/tokenizers/unicode.h"
 
 static void skip_space(json_cursor *json) {
     while (json->rest.size && is_blank(json->rest.data[0]))

@@ -2,7 +2,6 @@
 
 #include "base/utf8.h"
 #include "text/token_file.h"
-#include "text/tokenizer.h"
 
 enum { MAX_TEXT_BYTES = 4 << 20, MAX_TOKEN_FILE_BYTES = 16 << 20 };
 
@@ -13,34 +12,81 @@ static mmt_status id_list_create(id_list *list, size_t capacity, arena *memory, 
 
 static mmt_status check_length(size_t count, size_t limit, bool truncate, mmt_error *error) {
     if (count > limit && !truncate)
-        return FAIL(error, MMT_ERROR_INPUT,
-                    "the text has %zu tokens, and the model takes at most %zu; --truncate cuts it", count,
-                    limit);
+        return FAIL(
+            error, MMT_ERROR_INPUT,
+            "the text has %zu tokens, and the model takes at most %zu; the option \"truncate\" cuts it",
+            count, limit);
     return MMT_OK;
 }
 
-static token_ids cut(id_list list, size_t limit, bool keep_last) {
-    if (list.count > limit && limit && keep_last)
-        list.values[limit - 1] = list.last;
-    return (token_ids){list.values, size_min(list.count, limit)};
+size_t text_find_end(const text_recipe *recipe, token_ids ids) {
+    size_t end = 0;
+    switch (recipe->end) {
+    case END_UNMARKED:
+        return ids.count;
+    case END_AT_LAST_ID:
+        return ids.count ? ids.count - 1 : 0;
+    case END_AT_END_ID:
+        while (end < ids.count && ids.values[end] != recipe->end_id)
+            end++;
+        break;
+    case END_AT_LARGEST_ID:
+        for (size_t i = 0; i < ids.count; i++)
+            end = ids.values[i] > ids.values[end] ? i : end;
+        break;
+    }
+    return end;
+}
+
+/* What follows the end token is padding, so it neither counts toward the limit nor takes that token's place.
+ */
+static mmt_status cut_ids(bool truncate, const text_recipe *recipe, arena *memory, token_ids *ids,
+                          mmt_error *error) {
+    const size_t limit = recipe->max_tokens, end = text_find_end(recipe, *ids);
+    const size_t length = size_min(end + 1, ids->count);
+    TRY(check_length(length, limit, truncate, error));
+    if (limit && end >= limit && end < ids->count) {
+        id_list copy;
+        TRY(id_list_create(&copy, limit, memory, error));
+        memcpy(copy.values, ids->values, limit * sizeof(int32_t));
+        copy.values[limit - 1] = ids->values[end];
+        ids->values = copy.values;
+    }
+    ids->count = size_min(length, limit);
+    return MMT_OK;
+}
+
+static mmt_status drop_all_pads(int32_t pad_id, arena *memory, token_ids *ids, mmt_error *error) {
+    id_list values, positions;
+    TRY(id_list_create(&values, ids->count, memory, error));
+    TRY(id_list_create(&positions, ids->count, memory, error));
+    for (size_t i = 0; i < ids->count; i++)
+        if (ids->values[i] != pad_id) {
+            id_list_add(&values, ids->values[i]);
+            id_list_add(&positions, (int32_t)i);
+        }
+    *ids = (token_ids){values.values, values.count, positions.values};
+    return MMT_OK;
+}
+
+/* Masks and cuts the ids. `masked` says that a given mask has been applied to them already. */
+static mmt_status fit_ids(bool masked, bool truncate, const text_recipe *recipe, arena *memory,
+                          token_ids *ids, mmt_error *error) {
+    const mask_rule rule = masked ? MASK_AS_GIVEN : recipe->mask;
+    if (rule == MASK_TRAILING_PADS || rule == MASK_ALL_PADS)
+        while (ids->count && ids->values[ids->count - 1] == recipe->pad_id)
+            ids->count--;
+    if (ids->count > recipe->max_tokens)
+        TRY(cut_ids(truncate, recipe, memory, ids, error));
+    return rule == MASK_ALL_PADS ? drop_all_pads(recipe->pad_id, memory, ids, error) : MMT_OK;
 }
 
 static mmt_status from_ids(const mmt_text *text, const text_recipe *recipe, arena *memory, token_ids *ids,
                            mmt_error *error) {
-    const int32_t *given = text->data;
-    const size_t limit = recipe->max_tokens;
-    TRY(check_length(text->size, limit, text->truncate, error));
-    for (size_t i = 0; i < text->size; i++)
-        TRY(id_check_at(given[i], i, recipe->vocab_size, error));
-    *ids = (token_ids){given, size_min(text->size, limit)};
-    if (text->size <= limit || !recipe->ids_end_special)
-        return MMT_OK;
-    id_list copy;
-    TRY(id_list_create(&copy, limit, memory, error));
-    for (size_t i = 0; i < text->size; i++)
-        id_list_add(&copy, given[i]);
-    *ids = cut(copy, limit, true);
-    return MMT_OK;
+    *ids = (token_ids){text->data, text->size, NULL};
+    for (size_t i = 0; i < ids->count; i++)
+        TRY(id_check_at(ids->values[i], i, recipe->vocab_size, error));
+    return fit_ids(false, text->truncate, recipe, memory, ids, error);
 }
 
 static mmt_status from_token_file(byte_span content, const char *name, bool truncate,
@@ -49,27 +95,28 @@ static mmt_status from_token_file(byte_span content, const char *name, bool trun
     if (content.size > MAX_TOKEN_FILE_BYTES)
         return FAIL(error, MMT_ERROR_LIMIT, "a token file of %zu bytes is larger than the limit of %d",
                     content.size, MAX_TOKEN_FILE_BYTES);
-    id_list list;
-    TRY(id_list_create(&list, size_min(recipe->max_tokens, content.size), memory, error));
-    TRY(token_file_parse(content, name, recipe, &list, error));
-    TRY(error_at(error, check_length(list.count, recipe->max_tokens, truncate, error), name));
-    *ids = cut(list, recipe->max_tokens, recipe->ids_end_special);
-    return MMT_OK;
+    token_file file = {.vocab_size = recipe->vocab_size, .follow_mask = recipe->mask != MASK_NOTHING};
+    TRY(id_list_create(&file.ids, content.size, memory, error));
+    TRY(token_file_parse(content, name, &file, error));
+    *ids = (token_ids){file.ids.values, file.ids.count, NULL};
+    return error_at(error, fit_ids(file.masked, truncate, recipe, memory, ids, error), name);
 }
 
 static mmt_status check_takes_raw_text(const text_recipe *recipe, mmt_error *error) {
+    if (recipe->unusable)
+        return FAIL(error, MMT_ERROR_SETTING, "%s", recipe->unusable->message);
     if (!recipe->tokenizer)
         return FAIL(error, MMT_ERROR_SETTING,
                     "the model has no vocabulary, so it needs ids; for raw text, put its vocab.txt or "
-                    "tokenizer.json beside it, or give --vocabulary FILE");
-    if (recipe->tokenizer->info.kind < 0)
+                    "tokenizer.json beside it, or give the setting \"vocabulary\"");
+    if (tokenizer_describe(recipe->tokenizer)->kind < 0)
         return FAIL(error, MMT_ERROR_SETTING,
-                    "nothing says how text is split for this vocabulary; give --tokenizer basic_english or "
-                    "wordpiece (the setting \"tokenizer\"), or give ids");
+                    "nothing says how text is split for this vocabulary; give the setting \"tokenizer\" "
+                    "(basic_english or wordpiece), or give ids");
     if (recipe->padding_unknown)
         return FAIL(error, MMT_ERROR_SETTING,
                     "padding changes this model's answers, so raw text needs the length that it was padded "
-                    "to in training: give --pad-to N|none (the setting \"pad_to\"), or give ids");
+                    "to in training: give the setting \"pad_to\" (a length, or none), or give ids");
     return MMT_OK;
 }
 
@@ -88,10 +135,12 @@ static mmt_status from_raw_text(byte_span text, bool truncate, const text_recipe
     TRY(id_list_create(&list, recipe->pad_to ? limit : size_min(limit, most_tokens(text)), memory, error));
     TRY(tokenizer_encode(recipe->tokenizer, text, memory, &list, error));
     TRY(check_length(list.count, limit, truncate, error));
+    if (list.count > limit && limit && tokenizer_describe(recipe->tokenizer)->closes)
+        list.values[limit - 1] = list.last;
     while (list.count < recipe->pad_to)
         id_list_add(&list, recipe->pad_id);
-    *ids = cut(list, limit, recipe->tokenizer->closing_id >= 0);
-    return MMT_OK;
+    *ids = (token_ids){list.values, size_min(list.count, limit), NULL};
+    return fit_ids(false, truncate, recipe, memory, ids, error);
 }
 
 mmt_status text_prepare(const mmt_text *text, const text_recipe *recipe, arena *memory, token_ids *ids,

@@ -6,7 +6,7 @@
 
 enum { MAX_DEPTH = 16, LONGEST_NUMBER = 63 };
 
-#define ONE_SEQUENCE "a token file holds one sequence (--batch takes many)"
+#define ONE_SEQUENCE "a token file holds one sequence (a batch takes many)"
 
 /* Without brackets, only the look of the lines tells a table from one sequence that was wrapped. */
 typedef struct line_survey {
@@ -22,9 +22,8 @@ typedef struct line_survey {
 typedef struct parser {
     text_file file;
     byte_span rest;
-    size_t vocab_size;
-    bool follow_mask;
-    id_list *ids;
+    token_file *result;
+    bool is_mask; /* true and false stand for 1 and 0 */
     mmt_error *error;
     bool labelled;               /* a name such as "ids" stood before them */
     size_t depth, id_depth;      /* open brackets now, and round the first id */
@@ -160,8 +159,8 @@ static bool parse_number(byte_span word, double *value) {
 }
 
 static mmt_status read_id(parser *p, byte_span word, double id) {
-    TRY(text_file_blame(&p->file, word.data, id_check(id, p->vocab_size, p->error), p->error));
-    if (!p->ids->count)
+    TRY(text_file_blame(&p->file, word.data, id_check(id, p->result->vocab_size, p->error), p->error));
+    if (!p->result->ids.count)
         p->id_depth = p->depth;
     if (p->depth != p->id_depth)
         return REFUSE(p, word.data, "%.*s is not inside the same brackets as the ids before it", SHOWN(word));
@@ -169,7 +168,7 @@ static mmt_status read_id(parser *p, byte_span word, double id) {
     if (word.data - p->file.text.data < 2 || word.data[-1] != ',' || !is_digit(word.data[-2]))
         survey_field(p);
     survey_id(&p->lines, (int32_t)id, word.data);
-    id_list_add(p->ids, (int32_t)id);
+    id_list_add(&p->result->ids, (int32_t)id);
     skip(p, word.size);
     return MMT_OK;
 }
@@ -203,6 +202,8 @@ static mmt_status read_word(parser *p) {
     double id;
     if (parse_number(word, &id))
         return read_id(p, word, id);
+    if (p->is_mask && is_named(word, (const char *[]){"false", "true"}, 2))
+        return read_id(p, word, lower_ascii(word.data[0]) == 't');
     skip(p, word.size);
     if (span_contains(word, "...") || span_contains(word, "\xE2\x80\xA6"))
         return REFUSE(p, word.data, "an ellipsis stands where ids were left out; print them with .tolist()");
@@ -211,9 +212,10 @@ static mmt_status read_word(parser *p) {
     else if (!p->items[0] && !p->labelled && is_named(word, LABELS, COUNT_OF(LABELS)))
         skip_label_end(p);
     else if (peek(p) != '(' || !is_array_type(word))
-        return REFUSE(p, word.data,
-                      "\"%.*s\" is not an id: give words with --text, and start a comment with #",
-                      SHOWN(word));
+        return REFUSE(
+            p, word.data,
+            "\"%.*s\" is not an id: give words with the option \"text\", and start a comment with #",
+            SHOWN(word));
     return MMT_OK;
 }
 
@@ -274,47 +276,46 @@ static bool inside_value(const parser *p) {
     return p->rest.size && (p->depth || !p->items[0]);
 }
 
-/* How many ids come before the padding that the object's "attention_mask" marks; SIZE_MAX if it marks none.
- */
-static mmt_status count_unmasked(const parser *object, size_t *unmasked) {
-    id_list flags = {0};
-    parser mask = {object->file, object->rest, .vocab_size = 2, .ids = &flags, .error = object->error};
-    *unmasked = SIZE_MAX;
-    if (!object->follow_mask || !find_key(&mask, "attention_mask"))
-        return MMT_OK;
-    while (inside_value(&mask)) {
+/* Counts the flags of the object's "attention_mask", and those of them that come before the padding. */
+static mmt_status read_mask(const parser *object, size_t *length, size_t *unmasked) {
+    token_file flags = {.vocab_size = 2};
+    parser mask = {object->file, object->rest, &flags, .is_mask = true, .error = object->error};
+    object->result->masked = object->result->follow_mask && find_key(&mask, "attention_mask");
+    while (object->result->masked && inside_value(&mask)) {
         TRY(error_at(mask.error, read_next(&mask), "attention_mask"));
-        if (flags.count && !flags.last)
-            *unmasked = size_min(*unmasked, flags.count - 1);
-        else if (flags.count > *unmasked)
+        if (flags.ids.count == *length)
+            continue;
+        if (flags.ids.last && *unmasked < *length)
             return REFUSE(&mask, mask.rest.data,
                           "\"attention_mask\" has a 0 before a 1; pad only on the right");
+        *unmasked += (size_t)flags.ids.last;
+        ++*length;
     }
     return MMT_OK;
 }
 
 static mmt_status read_object(parser *p) {
     const uint8_t *start = p->rest.data;
-    size_t unmasked;
-    TRY(count_unmasked(p, &unmasked));
+    size_t mask_length = 0, unmasked = 0;
+    TRY(read_mask(p, &mask_length, &unmasked));
     if (!find_key(p, "input_ids"))
         return REFUSE(p, start, "an object without \"input_ids\"");
     start = p->rest.data;
-    id_list kept = *p->ids;
-    while (inside_value(p)) {
+    while (inside_value(p))
         TRY(read_next(p));
-        if (p->ids->count <= unmasked)
-            kept = *p->ids;
-    }
-    *p->ids = kept;
     if (p->depth)
         return MMT_OK;
-    if (p->ids->count && !p->id_depth)
+    if (p->result->ids.count && !p->id_depth)
         return REFUSE(p, start, "\"input_ids\" is not a list");
     if (!p->items[0] || !memchr(p->rest.data, '}', p->rest.size))
         return REFUSE(p, p->rest.data, "cut short: the object is never closed");
     if (find_key(p, "input_ids"))
         return REFUSE(p, p->rest.data, "a second \"input_ids\"; " ONE_SEQUENCE);
+    if (p->result->masked && mask_length != p->result->ids.count)
+        return REFUSE(p, start, "there are %zu ids, but \"attention_mask\" has %zu values",
+                      p->result->ids.count, mask_length);
+    if (p->result->masked)
+        p->result->ids.count = unmasked;
     skip(p, p->rest.size);
     return MMT_OK;
 }
@@ -374,12 +375,10 @@ static mmt_status read_npy(byte_span content, size_t vocab_size, id_list *ids, m
     return MMT_OK;
 }
 
-mmt_status token_file_parse(byte_span content, const char *name, const text_recipe *recipe, id_list *ids,
-                            mmt_error *error) {
+mmt_status token_file_parse(byte_span content, const char *name, token_file *result, mmt_error *error) {
     if (npy_recognise(content))
-        return error_at(error, read_npy(content, recipe->vocab_size, ids, error), name);
-    parser p = {
-        .vocab_size = recipe->vocab_size, .follow_mask = recipe->ids_end_special, .ids = ids, .error = error};
+        return error_at(error, read_npy(content, result->vocab_size, &result->ids, error), name);
+    parser p = {.result = result, .error = error};
     TRY(text_file_open(content, name, &p.file, error));
     p.rest = p.file.text;
     return read_text(&p);

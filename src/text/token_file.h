@@ -3,8 +3,13 @@
 
 #include "base/file.h"
 #include "text/ids.h"
-#include "text/text.h"
 
-/* `name` is for messages, and may be NULL. A file holds no more ids than bytes. */
-mmt_status token_file_parse(byte_span content, const char *name, const text_recipe *recipe, id_list *ids,
-                            mmt_error *error);
+typedef struct token_file {
+    size_t vocab_size;
+    bool follow_mask; /* leave out the ids that the file's attention_mask marks as padding */
+    id_list ids;      /* a file holds no more ids than bytes */
+    bool masked;      /* set if there was a mask to follow */
+} token_file;
+
+/* `name` is for messages, and may be NULL. */
+mmt_status token_file_parse(byte_span content, const char *name, token_file *result, mmt_error *error);

@@ -1,53 +1,52 @@
-/* A loaded tokenizer, and the steps that turn raw text into ids. */
+/* From raw text to ids. The code is in tokenizers/. */
 #pragma once
 
+#include "base/file.h"
 #include "text/ids.h"
-#include "text/text.h"
-#include "text/vocabulary.h"
 
-enum { LONGEST_ADDED_TOKEN = 255, LONGEST_WORD = 100 };
+typedef struct tokenizer tokenizer;
 
-/* Tokens such as [SEP], which are looked for in the text before it is split into words. */
-typedef struct added_tokens {
-    table ids;
-    size_t longest;
-    bool starts[256], sizes[LONGEST_ADDED_TOKEN + 1]; /* some token has this first byte; this size */
-} added_tokens;
+typedef enum tokenizer_kind {
+    TOKENIZER_BASIC_ENGLISH,
+    TOKENIZER_WORDPIECE,
+    TOKENIZER_BYTE_BPE
+} tokenizer_kind;
 
-typedef struct bpe_merge {
-    int32_t pair[2], result;
-} bpe_merge;
+/* A value of tokenizer_class. */
+typedef struct tokenizer_class {
+    const char *name; /* "Fast" may follow it; NULL ends a list */
+    tokenizer_kind kind;
+} tokenizer_class;
 
-typedef struct bpe_model {
-    const bpe_merge *merges;  /* best first */
-    table ranks;              /* a pair's bytes to its index in `merges` */
-    int32_t byte_ids[2][256]; /* of each byte inside a word, and at its end */
-} bpe_model;
+typedef struct tokenizer_options {
+    const char *folder;             /* where the tokenizer's files would lie, or NULL */
+    const char *vocabulary;         /* a file that wins over those in the folder, or NULL */
+    int kind;                       /* a tokenizer_kind, or -1 for what the files say; it is never guessed */
+    int lowercase;                  /* WordPiece: 0, 1, or -1 for what the files say, and then 1 */
+    size_t vocab_size;              /* rows of the embedding; a vocabulary with more is an error */
+    const tokenizer_class *classes; /* those that the files may name; NULL for none */
+    bool kind_assumed; /* `kind` is only the model's usual one, so the files must agree with it */
+} tokenizer_options;
 
-struct tokenizer {
-    tokenizer_info info;
-    vocabulary vocab;
-    int32_t unknown_id, opening_id, closing_id; /* -1 for none */
-    added_tokens added_raw, added_normal;       /* looked for before and after the text is normalised */
-    bool strip_accents, split_ideographs;       /* WordPiece */
-    bpe_model bpe;
-};
+typedef struct tokenizer_info {
+    const char *source; /* the path of the vocabulary that was read */
+    int kind;           /* -1 if nothing said: the vocabulary then only names ids */
+    bool lowercase;
+    bool closes;          /* it ends each text with a special token */
+    int32_t pad_id;       /* of <pad> or [PAD]; -1 if there is neither */
+    uint32_t fingerprint; /* of all that decides the ids */
+} tokenizer_info;
 
-/* What tells one kind of tokenizer from another. */
-typedef struct tokenizer_steps {
-    /* Letter case, accents and the like. False if memory runs out. */
-    bool (*normalise)(const tokenizer *words, byte_span *text, arena *memory);
-    /* Normalised text to words, and those to ids. */
-    mmt_status (*split)(const tokenizer *words, byte_span text, arena *memory, id_list *ids,
-                        mmt_error *error);
-} tokenizer_steps;
+/* *loaded lives in `memory`, and is NULL, with no error, where there is no vocabulary. It is immutable. */
+mmt_status tokenizer_load(const tokenizer_options *options, arena *memory, const tokenizer **loaded,
+                          mmt_error *error);
+const tokenizer_info *tokenizer_describe(const tokenizer *splitter);
 
-extern const tokenizer_steps BASIC_ENGLISH_STEPS, WORDPIECE_STEPS, CLIP_STEPS;
-
-const tokenizer_steps *tokenizer_steps_of(const tokenizer *words);
+/* NULL for an id without a spelling, or without a tokenizer. */
+const char *tokenizer_token(const tokenizer *splitter, int32_t id);
 
 /* `text` is valid UTF-8, and the tokenizer has a kind. */
-mmt_status tokenizer_encode(const tokenizer *words, byte_span text, arena *memory, id_list *ids,
+mmt_status tokenizer_encode(const tokenizer *splitter, byte_span text, arena *memory, id_list *ids,
                             mmt_error *error);
 
 /* No normal form is more than three times as long, and a token takes a byte or more. Two enclose the text. */

@@ -9,8 +9,7 @@ enum { MAX_TENSORS = 100000 };
 typedef struct checkpoint {
     const char *name;   /* of the weights file, for messages */
     const char *folder; /* in which it lies; NULL if it came from memory */
-    bool given_as_folder;
-    tensor *tensors; /* sorted by name */
+    tensor *tensors;    /* sorted by name */
     size_t tensor_count;
     mmt_setting *metadata; /* safetensors' own */
     size_t metadata_count;

@@ -91,39 +91,33 @@ static mmt_status open_file(checkpoint *file, mmt_error *error) {
     return add_file(file, file->name, error);
 }
 
-static mmt_status open_folder(checkpoint *file, mmt_error *error) {
+mmt_status checkpoint_in_folder(const char *folder, arena *memory, const char **path, mmt_error *error) {
     static const char *const names[] = {"model.safetensors", "model.safetensors.index.json",
                                         "pytorch_model.bin", "pytorch_model.bin.index.json"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
-        if (!(file->name = arena_printf(&file->memory, "%s/%s", file->folder, names[i])))
+        if (!(*path = arena_printf(memory, "%s/%s", folder, names[i])))
             return FAIL_MEMORY(error);
-        if (file_exists(file->name))
-            return open_file(file, error);
+        if (file_exists(*path))
+            return MMT_OK;
     }
-    error_at(error,
-             FAIL(error, MMT_ERROR_FILE,
-                  "the folder has no model.safetensors or pytorch_model.bin; name the weights file itself"),
-             file->folder);
-    return MMT_ERROR_FILE;
-}
-
-static const char *folder_of(const char *path, bool is_folder, arena *memory) {
-    size_t length = strlen(path);
-    while (!is_folder && length && path[length - 1] != '/')
-        length--;
-    while (length > 1 && path[length - 1] == '/')
-        length--;
-    return length ? arena_string(memory, path, length) : ".";
+    *path = NULL;
+    return MMT_OK;
 }
 
 mmt_status checkpoint_open(const char *path, checkpoint *file, mmt_error *error) {
-    const bool is_folder = file_is_folder(path);
-    *file = (checkpoint){.given_as_folder = is_folder};
+    *file = (checkpoint){0};
     file->name = arena_string(&file->memory, path, strlen(path));
-    file->folder = folder_of(path, is_folder, &file->memory);
+    file->folder = path_folder(path, &file->memory);
     if (!file->name || !file->folder)
         return FAIL_MEMORY(error);
-    TRY(is_folder ? open_folder(file, error) : open_file(file, error));
+    if (file_is_folder(path))
+        TRY(checkpoint_in_folder(file->folder, &file->memory, &file->name, error));
+    if (!file->name)
+        return FAIL(
+            error, MMT_ERROR_FILE,
+            "%.200s: the folder has no model.safetensors or pytorch_model.bin; name the weights file itself",
+            file->folder);
+    TRY(open_file(file, error));
     return checkpoint_sort(file, error);
 }
 

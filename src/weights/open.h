@@ -7,6 +7,9 @@
 mmt_status checkpoint_open(const char *path, checkpoint *file, mmt_error *error);
 mmt_status checkpoint_open_memory(byte_span bytes, checkpoint *file, mmt_error *error);
 
+/* *path is the file that the folder holds under a usual name, or NULL. */
+mmt_status checkpoint_in_folder(const char *folder, arena *memory, const char **path, mmt_error *error);
+
 /* A tensor whose values are drawn evenly from centre - spread to centre + spread. */
 typedef struct random_tensor {
     const char *name;

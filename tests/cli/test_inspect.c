@@ -36,14 +36,13 @@ static void settings_show_their_origin_and_unknown_tensors_are_named(void **stat
     (void)state;
     const byte_span file = test_read(DATA_DIR "/golden/fused.safetensors");
     memcpy(memmem(file.data, file.size, "head.bias", 9), "task", 4);
-    memcpy(memmem(file.data, file.size, "head.weight", 11), "task", 4);
     test_write("task.safetensors", file.data, file.size);
     const outcome result = shell("mmt-inspect -m task.safetensors --heads 6 --json", 0);
     assert_contains(result.err, "left alone: task.");
     assert_contains(result.out, "\"heads\": {\"value\": \"6\", \"origin\": \"caller\"}");
     assert_contains(result.out,
-                    "{\"name\": \"task.weight\", \"dtype\": \"F32\", \"shape\": [5, 36], \"unknown\": true}");
-    assert_contains(shell("mmt-inspect -m task.safetensors", 0).out, "[5, 36]  (unknown, left alone)");
+                    "{\"name\": \"task.bias\", \"dtype\": \"F32\", \"shape\": [5], \"unknown\": true}");
+    assert_contains(shell("mmt-inspect -m task.safetensors", 0).out, "[5]  (unknown, left alone)");
 }
 
 int main(void) {

@@ -1,6 +1,7 @@
 /* What the fuzz targets for text share. */
 #pragma once
 
+#include "support/classes.h"
 #include "support/support.h"
 #include "text/text.h"
 

@@ -1,7 +1,8 @@
 /* Seeds: tests/data/weights/config
  * The input serves as each of a model's config files at once. */
+#include "settings/labels.h"
+#include "support/companions.h"
 #include "support/support.h"
-#include "weights/settings.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -26,16 +27,16 @@ static const char *write_folder(const uint8_t *data, size_t size) {
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    static const char *const families[] = {"mmt", "vit", "vilt", "clip", NULL};
-    const checkpoint file = {.name = "weights", .folder = write_folder(data, size), .given_as_folder = true};
-    for (size_t i = 0; i < COUNT_OF(families); i++) {
+    const model_files files = {{.name = "weights"}, write_folder(data, size), .given_as_folder = size % 2};
+    for (size_t i = 0; i < FAMILY_COUNT; i++) {
         arena memory = {0};
-        settings all = {.memory = &memory};
+        settings all;
         mmt_error error;
         const char **labels;
         size_t count;
-        settings_from_files(&all, &file, families[i], &error);
-        if (all.value[SETTING_LABELS] && setting_labels(&all, &labels, &count, &error) != MMT_OK)
+        read_companions(files, FAMILIES[i], &(mmt_load_options){0}, &memory, &all, &error);
+        if (all.value[SETTING_LABELS] &&
+            labels_parse(all.value[SETTING_LABELS], &memory, &labels, &count, &error) != MMT_OK)
             abort();
         arena_free(&memory);
     }

@@ -41,7 +41,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
                                  .resize_width = 3,
                                  .short_side = 20,
                                  .divisor = 2,
-                                 .least_side = 2,
+                                 .patch_size = 2,
                                  .filter = (image_filter)(size / 2 % 2),
                                  .rescale = 1,
                                  .std = {1, 1, 1},

@@ -6,7 +6,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
                                           FUZZ_FOLDER("accents"), FUZZ_FOLDER("clip-spaced")};
     static const tokenizer *loaded[COUNT_OF(FOLDERS)];
     for (size_t i = 0; i < COUNT_OF(FOLDERS); i++) {
-        const tokenizer_options options = {FOLDERS[i], NULL, i ? -1 : TOKENIZER_BASIC_ENGLISH, -1, FUZZ_ROWS};
+        const tokenizer_options options = {
+            FOLDERS[i], NULL, i ? -1 : TOKENIZER_BASIC_ENGLISH, -1, FUZZ_ROWS, TOKENIZER_CLASSES, false};
         if (!loaded[i] && tokenizer_load(&options, test_memory(), &loaded[i], NULL) != MMT_OK)
             abort();
         const text_recipe recipe = {loaded[i], FUZZ_ROWS, .max_tokens = size % 2 ? 20 : SIZE_MAX};

@@ -18,7 +18,7 @@ static const trial TRIALS[] = {
     {"d", "d/tokenizer_config.json", FUZZ_FOLDER("vocab-txt/vocab.txt"), -1},
     {"e", "e/special_tokens_map.json", FUZZ_FOLDER("vocab-txt/vocab.txt"), TOKENIZER_WORDPIECE},
     {"f", "f/added_tokens.json", FUZZ_FOLDER("vocab-txt/vocab.txt"), TOKENIZER_WORDPIECE},
-    {"g", "g/merges.txt", FUZZ_FOLDER("clip-merges-txt/vocab.json"), TOKENIZER_CLIP_BPE},
+    {"g", "g/merges.txt", FUZZ_FOLDER("clip-merges-txt/vocab.json"), TOKENIZER_BYTE_BPE},
 };
 
 static const char *folders[COUNT_OF(TRIALS)], *paths[COUNT_OF(TRIALS)];
@@ -43,7 +43,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         FILE *file = fopen(paths[i], "r+"); /* emptying it first would make some file systems flush it */
         if (!file || fwrite(data, 1, size, file) != size || fclose(file) || truncate(paths[i], (off_t)size))
             abort();
-        const tokenizer_options options = {folders[i], NULL, TRIALS[i].kind, -1, FUZZ_ROWS};
+        const tokenizer_options options = {folders[i],        NULL, TRIALS[i].kind, -1, FUZZ_ROWS,
+                                           TOKENIZER_CLASSES, false};
         text_recipe recipe = {.vocab_size = FUZZ_ROWS, .max_tokens = SIZE_MAX};
         arena memory = {0};
         mmt_error error;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "weights/settings.h"
+#include "settings/settings.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -51,7 +51,7 @@ static void check_floats(const json_t *row) {
         .resize_width = number_at(fields, 5),
         .short_side = number_at(fields, 6),
         .divisor = number_at(fields, 7),
-        .least_side = number_at(fields, 8),
+        .patch_size = number_at(fields, 8),
         .filter = (image_filter)number_at(fields, 9),
         .rounding = (crop_rounding)number_at(fields, 10),
         .exif = number_at(fields, 11),

@@ -63,9 +63,9 @@ static void floats_are_checked_and_not_copied(void **state) {
     assert_fails(prepare(image, stretch_to(7, 5), &ready, &error), MMT_ERROR_INPUT,
                  "3x5x7, but the model takes 3x7x5");
 
-    recipe = (image_recipe){.channels = 3, .fit = FIT_KEEP_PROPORTIONS, .least_side = 5};
+    recipe = (image_recipe){.channels = 3, .fit = FIT_KEEP_PROPORTIONS, .patch_size = 5};
     assert_ok(prepare(image, recipe, &ready, &error));
-    recipe.least_side = 6;
+    recipe.patch_size = 6;
     assert_fails(prepare(image, recipe, &ready, &error), MMT_ERROR_INPUT, "at least 3x6x6");
 
     for (size_t i = 0; i < COUNT; i++) {
@@ -123,7 +123,7 @@ static void a_thin_picture_costs_only_its_crop(void **state) {
 
     recipe.fit = FIT_KEEP_PROPORTIONS;
     recipe.short_side = 384;
-    recipe.divisor = recipe.least_side = 32;
+    recipe.divisor = recipe.patch_size = 32;
     assert_ok(prepare(thin, recipe, &ready, &error));
     assert_int_equal(ready.height, 608);
     assert_int_equal(ready.width, 32);

@@ -41,11 +41,11 @@ static void files_that_cannot_be_read(void **state) {
     assert_fails(try_load(test_write("cut.safetensors", test_read(FUSED).data, 90000), NULL),
                  MMT_ERROR_FORMAT, "cut.safetensors");
     assert_fails(try_load(DATA_DIR "/weights/torch/plain.pt", NULL), MMT_ERROR_UNSUPPORTED,
-                 "mmt (cls_), text-classifier");
-    test_write_text("bert/config.json", "{\"model_type\": \"bert\"}");
+                 "not named as in mmt, text-classifier");
+    test_write_text("gpt2/config.json", "{\"model_type\": \"gpt2\"}");
     const byte_span other = test_read(DATA_DIR "/weights/torch/plain.pt");
-    test_write("bert/pytorch_model.bin", other.data, other.size);
-    assert_fails(try_load(test_path("bert"), NULL), MMT_ERROR_UNSUPPORTED, "bert");
+    test_write("gpt2/pytorch_model.bin", other.data, other.size);
+    assert_fails(try_load(test_path("gpt2"), NULL), MMT_ERROR_UNSUPPORTED, "gpt2");
 }
 
 static void wrong_and_missing_tensors(void **state) {
@@ -60,7 +60,7 @@ static void wrong_and_missing_tensors(void **state) {
     assert_fails(try_load(edited("[1,38,36]", "[38,1,36]"), NULL), MMT_ERROR_FORMAT, "too few");
     assert_fails(try_load(edited("[36,3,8,8]", "[9,12,8,8]"), NULL), MMT_ERROR_UNSUPPORTED, "12 channels");
     assert_fails(try_load(edited("head.weight", "blocks.0.ls"), NULL), MMT_ERROR_UNSUPPORTED,
-                 "blocks.0.ls is no part of mmt");
+                 "mmt would not use blocks.0.ls");
 
     const byte_span file = test_read(FUSED);
     memset((uint8_t *)file.data + file.size - 4, 0xff, 4);
@@ -83,7 +83,7 @@ static void settings_are_checked_against_the_tensors(void **state) {
     assert_fails(try_load(FUSED, SETTINGS({"pad_to", "9"}, {"pad_id", "50"})), MMT_ERROR_SETTING, "0 to 49");
     assert_fails(
         try_load(FUSED, SETTINGS({"pad_to", "9"}, {"vocabulary", test_write_text("words.txt", "a\nb\n")})),
-        MMT_ERROR_SETTING, "--pad-id");
+        MMT_ERROR_SETTING, "\"pad_id\"");
     assert_fails(try_load(FUSED, SETTINGS({"size_divisor", "8"})), MMT_ERROR_SETTING, "does not apply");
     assert_fails(try_load(NULL, SETTINGS({"channels", "1"}, {"mean", "0.1,0.2,0.3"})), MMT_ERROR_SETTING,
                  "one channel");
@@ -95,8 +95,7 @@ static void settings_are_checked_against_the_tensors(void **state) {
 
 static void a_model_describes_itself(void **state) {
     (void)state;
-    mmt_model *model =
-        test_model(edited("head.weight", "mine.weight"), NULL, SETTINGS({"image_size", "8x200"}));
+    mmt_model *model = test_model(edited("head.bias", "mine.bias"), NULL, SETTINGS({"image_size", "8x200"}));
     const mmt_info *info = mmt_model_info(model);
     assert_string_equal(origin_of(info, "heads", "3"), "metadata");
     assert_string_equal(origin_of(info, "image_size", "8x200"), "caller");
@@ -104,7 +103,7 @@ static void a_model_describes_itself(void **state) {
     assert_string_equal(origin_of(info, "filter", "bilinear"), "default");
     assert_int_equal(info->tensor_count, 34);
     for (size_t i = 0; i < info->tensor_count; i++)
-        assert_int_equal(info->tensors[i].unknown, strcmp(info->tensors[i].name, "mine.weight") == 0);
+        assert_int_equal(info->tensors[i].unknown, strcmp(info->tensors[i].name, "mine.bias") == 0);
     mmt_model_free(model);
 
     model = test_model(NULL, NULL, NULL);
@@ -145,7 +144,7 @@ static void check_first_logits(const mmt_setting *settings, float offset) {
 static void one_of_two_models_is_picked_by_its_prefix(void **state) {
     (void)state;
     assert_fails(try_load(TRAINING, SETTINGS({"heads", "4"})), MMT_ERROR_SETTING,
-                 "\"ema\", \"model.module.net\": pick one with --prefix");
+                 "\"ema\", \"model.module.net\": pick one with the setting \"prefix\"");
     assert_fails(try_load(TRAINING, SETTINGS({"heads", "4"}, {"prefix", "mod"})), MMT_ERROR_SETTING,
                  "no model has the prefix");
     check_first_logits(SETTINGS({"heads", "4"}, {"prefix", "model"}), 0);

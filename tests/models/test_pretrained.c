@@ -88,7 +88,8 @@ static void clip_loads_one_tower(void **state) {
     mmt_error errors[3], error;
     assert_int_equal(mmt_embed(session, both, inputs, 3, out, COUNT_OF(out), errors), MMT_ERROR_INPUT);
     assert_non_null(strstr(errors[2].message, "either a picture or a text"));
-    assert_fails(mmt_predict(session, both, inputs, 1, out + 99, 99, &error), MMT_ERROR_SETTING, "--labels");
+    assert_fails(mmt_predict(session, both, inputs, 1, out + 99, 99, &error), MMT_ERROR_SETTING,
+                 "\"labels\"");
     assert_fails(mmt_embed(session, both, &(mmt_input){.text = mmt_text_ids((int32_t[]){5, 6}, 2)}, 1,
                            out + 99, 99, &error),
                  MMT_ERROR_INPUT, "end-of-text");
@@ -113,7 +114,7 @@ static void clip_loads_one_tower(void **state) {
 static void clip_takes_the_settings_of_its_towers_and_no_others(void **state) {
     (void)state;
     static const mmt_setting given[] = {
-        {"text_heads", "2"}, {"mean", "0.5"}, {"pad_to", "20"}, {"head", "probe"}};
+        {"text_heads", "2"}, {"mean", "0.5"}, {"pooling", "mean"}, {"head", "probe"}};
     mmt_error error;
     for (size_t i = 0; i < 2 * COUNT_OF(given); i++) {
         mmt_load_options options = test_options(NULL, SETTINGS(given[i / 2]));
@@ -128,8 +129,9 @@ static void clip_takes_the_settings_of_its_towers_and_no_others(void **state) {
 static void clip_runs_a_head_of_the_users_own(void **state) {
     (void)state;
     json_t *root = expected_read(MODELS "clip-probe/expected.json");
-    mmt_model *model = test_model(MODELS "clip-probe/model.safetensors", NULL,
-                                  SETTINGS({"heads", "3"}, {"head", "probe"}, {"labels", "a,b,c"}));
+    mmt_model *model = test_model(
+        MODELS "clip-probe/model.safetensors", NULL,
+        SETTINGS({"heads", "3"}, {"activation", "quick_gelu"}, {"head", "probe"}, {"labels", "a,b,c"}));
     mmt_session *session = test_session(1);
     assert_string_equal(mmt_model_info(model)->labels[2], "c");
     check_case(session, model, root, 1e-5);

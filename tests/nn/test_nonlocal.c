@@ -1,8 +1,8 @@
 /* Non-local blocks against mmcv and pytorchvideo in float64. */
 #include "nn/nonlocal.h"
 #include "support/cases.h"
+#include "support/companions.h"
 #include "support/tiers.h"
-#include "weights/settings.h"
 
 #define BLOCKS OPERATORS "nonlocal.safetensors"
 
@@ -137,9 +137,11 @@ static void its_settings_are_not_those_of_models(void **state) {
     for (size_t i = 0; mmt_setting_describe(i); i++)
         assert_string_not_equal(mmt_setting_describe(i)->name, "mode");
     mmt_setting metadata[] = {{"mode", "train"}, {"scale", "large"}, {"pool", "average"}};
-    const checkpoint file = {.name = "model", .metadata = metadata, .metadata_count = COUNT_OF(metadata)};
-    mmt_error error;
-    assert_ok(settings_from_files(&(settings){.memory = test_memory()}, &file, "mmt", &error));
+    const model_files files = {
+        .weights = {.name = "model", .metadata = metadata, .metadata_count = COUNT_OF(metadata)}};
+    mmt_error error = {0};
+    assert_ok(read_companions(files, family_named("mmt"), &(mmt_load_options){0}, test_memory(),
+                              &(settings){0}, &error));
 }
 
 #define RUN(x, capacity, ...)                                                                                \

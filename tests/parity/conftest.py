@@ -1,6 +1,7 @@
 """Fixtures for the live checks: the built tools and real photographs.
 
-MMT_BUILD names the build directory (default: build). tools/train and tests/fixtures can be imported.
+MMT_BUILD names the build directory (default: build).
+tools/train, tools/bench and tests/fixtures can be imported.
 """
 
 import json
@@ -16,7 +17,9 @@ from PIL import Image
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("MMT_BUILD", ROOT / "build")).resolve()
-sys.path += [str(ROOT / "tools/train"), str(ROOT / "tests/fixtures")]
+sys.path += [str(ROOT / "tools/train"), str(ROOT / "tools/bench"), str(ROOT / "tests/fixtures")]
+from accuracy import relative_error  # noqa: E402
+
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 # Name, scikit-image's file, and the part of it that is kept (None: the file as it is).
@@ -33,13 +36,6 @@ PHOTOS = [
     ("odd.jpg", "coffee.png", (133, 11, 490, 370)),
     ("small.png", "chelsea.png", (130, 70, 261, 167)),
 ]
-
-
-def relative_error(actual, expected):
-    """The largest relative L2 error of any row."""
-    actual, expected = np.asarray(actual, np.float64), np.asarray(expected, np.float64)
-    assert actual.shape == expected.shape
-    return float(np.max(np.linalg.norm(actual - expected, axis=-1) / np.linalg.norm(expected, axis=-1)))
 
 
 def lowest_cosine(actual, expected):

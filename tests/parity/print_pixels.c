@@ -10,7 +10,7 @@ static bool answer(const char *request) {
     char path[4096];
     if (sscanf(request, "%zu %zu %zu %d %zu %zu %zu %zu %zu %d %d %d %lf %lf %lf %lf %lf %lf %4095[^\n]",
                &recipe.channels, &recipe.height, &recipe.width, &fit, &recipe.resize_height,
-               &recipe.resize_width, &recipe.short_side, &recipe.divisor, &recipe.least_side, &filter,
+               &recipe.resize_width, &recipe.short_side, &recipe.divisor, &recipe.patch_size, &filter,
                &rounding, &exif, &recipe.mean[0], &recipe.mean[1], &recipe.mean[2], &recipe.std[0],
                &recipe.std[1], &recipe.std[2], path) != 19)
         return false;

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import torch
 from conftest import f32_bound, read_vocabulary, relative_error, train
-from make_models import randomise
+from originals import randomise
 from safetensors.torch import load_file, save_file
 from sklearn import metrics
 from table import InputError, read_rows

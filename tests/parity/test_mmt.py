@@ -20,7 +20,7 @@ from conftest import (
     train,
     write_manifest,
 )
-from make_models import randomise
+from originals import randomise
 from PIL import Image
 from safetensors.torch import load_file, save_file
 from torchvision import transforms

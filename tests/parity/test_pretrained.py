@@ -10,22 +10,14 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-import make_models
 import numpy as np
+import originals
 import pytest
 import torch
 import transformers as hf
 from conftest import BUILD, PHOTOS, ROOT, f32_bound, lowest_cosine, onnx_int8, relative_error, write_manifest
-from huggingface_hub import list_repo_files, snapshot_download
-from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError
-from make_models import Oracle
+from originals import Oracle, find_model
 
-CHECKPOINTS = {
-    "vit": "google/vit-base-patch16-224",
-    "vilt-vqa": "dandelin/vilt-b32-finetuned-vqa",
-    "vilt-retrieval": "dandelin/vilt-b32-finetuned-coco",
-    "clip": "openai/clip-vit-base-patch32",
-}
 TEXTS = [
     "What is the astronaut's suit made of?",
     "How many cats are there?",
@@ -42,41 +34,8 @@ TEXTS = [
 LABELS = ["an astronaut", "a cat", "a cup of coffee", "a rocket", "a motorcycle", "the night sky"]
 
 # New inputs, or a change in the oracle, give the kept results a new folder.
-KEY = repr((TEXTS, LABELS, PHOTOS, hf.__version__, Path(make_models.__file__).read_text()))
+KEY = repr((TEXTS, LABELS, PHOTOS, hf.__version__, Path(originals.__file__).read_text()))
 CACHE = BUILD / "parity" / hashlib.sha256(KEY.encode()).hexdigest()[:12]
-
-
-def download(name):
-    weights = "model.safetensors" if "model.safetensors" in list_repo_files(name) else "pytorch_model.bin"
-    return Path(snapshot_download(name, allow_patterns=["*.json", "*.txt", weights]))
-
-
-def stand_in(kind):
-    """The model and the processors of a checkpoint's architecture, at its size."""
-    if kind == "vit":
-        return hf.ViTForImageClassification(hf.ViTConfig(num_labels=1000)), hf.ViTImageProcessorPil()
-    if kind == "clip":
-        tokenizer = make_models.bpe_tokenizer(specials_last=True)
-        text = make_models.clip_tokens(tokenizer, legacy=True) | {"vocab_size": 49408}
-        return hf.CLIPModel(hf.CLIPConfig(text_config=text)), hf.CLIPImageProcessorPil(), tokenizer
-    processors = hf.ViltImageProcessorPil(), hf.AutoTokenizer.from_pretrained("google-bert/bert-base-uncased")
-    if kind == "vilt-vqa":
-        return hf.ViltForQuestionAnswering(hf.ViltConfig(num_labels=3129)), *processors
-    return hf.ViltForImageAndTextRetrieval(hf.ViltConfig()), *processors
-
-
-def find_model(kind):
-    """A folder, and words for what is in it."""
-    try:
-        return download(CHECKPOINTS[kind]), CHECKPOINTS[kind]
-    except (HfHubHTTPError, LocalEntryNotFoundError):
-        folder = CACHE / f"randomised-{kind}"
-    if not folder.exists():
-        torch.manual_seed(0)
-        model, *processors = stand_in(kind)
-        make_models.save(folder.with_suffix(".part"), make_models.randomise(model, sharpness=1), *processors)
-        folder.with_suffix(".part").rename(folder)
-    return folder, f"RANDOMISED in place of {CHECKPOINTS[kind]}"
 
 
 def transformers_results(folder, rows, zero_shot, dtype):
@@ -104,7 +63,7 @@ class Job:
 @pytest.fixture(scope="module", params=["vit", "vilt-vqa", "vilt-retrieval", "clip-image", "clip-text"])
 def job(request, photos, tmp_path_factory):
     name = request.param
-    folder, source = find_model("clip" if name.startswith("clip") else name)
+    folder, source = find_model("clip" if name.startswith("clip") else name, CACHE)
     columns = {"vit": ["image"], "clip-image": ["image"], "clip-text": ["text"]}.get(name, ["image", "text"])
     pairs = [{"image": photo, "text": text} for photo, text in zip(photos, TEXTS, strict=True)]
     rows = [{column: pair[column] for column in columns} for pair in pairs]

@@ -1,6 +1,7 @@
 /* Runs a text through text_prepare and compares the ids, written out, with those expected. */
 #pragma once
 
+#include "support/classes.h"
 #include "support/support.h"
 #include "text/text.h"
 
@@ -45,7 +46,8 @@ static inline char *repeated(const char *piece, size_t count) {
 }
 
 static inline tokenizer_options options_for(const char *folder, int kind) {
-    return (tokenizer_options){.folder = folder, .kind = kind, .lowercase = -1, .vocab_size = 1000};
+    return (tokenizer_options){
+        .folder = folder, .kind = kind, .lowercase = -1, .vocab_size = 1000, .classes = TOKENIZER_CLASSES};
 }
 
 static inline mmt_status try_load(tokenizer_options options, mmt_error *error) {

@@ -61,7 +61,7 @@ static void the_given_vocabulary_wins_and_must_exist(void **state) {
     options.folder = TEXT_DIR "/tokenizers/cased";
     assert_string_equal(ids_of(mmt_text_string("A a"), recipe_for(options)), "2 0 3 1");
     options.vocabulary = TEXT_DIR "/tokenizers/clip";
-    assert_int_equal(tokenizer_describe(recipe_for(options).tokenizer)->kind, TOKENIZER_CLIP_BPE);
+    assert_int_equal(tokenizer_describe(recipe_for(options).tokenizer)->kind, TOKENIZER_BYTE_BPE);
     options.vocabulary = TEXT_DIR "/tokens";
     assert_fails(try_load(options, &error), MMT_ERROR_FILE, "holds no tokenizer.json");
     options.vocabulary = "absent.txt";
@@ -105,7 +105,7 @@ static void bad_vocabularies_are_refused(void **state) {
     assert_fails(try_load(sparse, &error), MMT_ERROR_LIMIT, "limit of 4194304");
     assert_fails(try_load(vocabulary_of("[UNK]\n[SEP]\n", TOKENIZER_WORDPIECE), &error), MMT_ERROR_FORMAT,
                  "has no [CLS]");
-    assert_fails(try_load(vocabulary_of("<|startoftext|>\n<|endoftext|>", TOKENIZER_CLIP_BPE), &error),
+    assert_fails(try_load(vocabulary_of("<|startoftext|>\n<|endoftext|>", TOKENIZER_BYTE_BPE), &error),
                  MMT_ERROR_FILE, "needs a merges.txt");
     assert_string_equal(
         ids_of(mmt_text_string("a Cat"), recipe_for(vocabulary_of("a", TOKENIZER_BASIC_ENGLISH))),

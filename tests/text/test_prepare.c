@@ -43,10 +43,11 @@ static void long_ids_are_cut_only_on_request(void **state) {
     const mmt_text texts[] = {mmt_text_ids(IDS, 5), mmt_text_token_bytes("4 3 2 1 0", 9)};
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         text_recipe recipe = {.vocab_size = 5, .max_tokens = 3};
-        assert_string_equal(ids_of(texts[i], recipe),
-                            "the text has 5 tokens, and the model takes at most 3; --truncate cuts it");
+        assert_string_equal(
+            ids_of(texts[i], recipe),
+            "the text has 5 tokens, and the model takes at most 3; the option \"truncate\" cuts it");
         assert_string_equal(ids_of(truncated(texts[i]), recipe), "4 3 2");
-        recipe.ids_end_special = true;
+        recipe.end = END_AT_LAST_ID;
         assert_string_equal(ids_of(truncated(texts[i]), recipe), "4 3 0");
         recipe.max_tokens = 0;
         assert_string_equal(ids_of(truncated(texts[i]), recipe), "");
@@ -81,8 +82,8 @@ static void raw_text_says_what_it_lacks(void **state) {
     text_recipe recipe = small_recipe(TOKENIZER_BASIC_ENGLISH);
     mmt_error error;
     recipe.padding_unknown = true;
-    assert_fails(prepare(text, recipe, &error), MMT_ERROR_SETTING, "--pad-to N|none");
-    assert_fails(prepare(text, small_recipe(-1), &error), MMT_ERROR_SETTING, "--tokenizer");
+    assert_fails(prepare(text, recipe, &error), MMT_ERROR_SETTING, "\"pad_to\"");
+    assert_fails(prepare(text, small_recipe(-1), &error), MMT_ERROR_SETTING, "\"tokenizer\"");
     recipe.tokenizer = NULL;
     assert_fails(prepare(text, recipe, &error), MMT_ERROR_SETTING, "needs ids");
 }

@@ -77,7 +77,7 @@ static void refuses_what_is_not_one_sequence_of_ids(void **state) {
         {"1 2.5", MMT_ERROR_INPUT, "line 1: 2.5 is not a whole number"},
         {"[1, 2, ..., 9]", MMT_ERROR_FORMAT, "an ellipsis"},
         {"1 2\xE2\x80\xA6", MMT_ERROR_FORMAT, "an ellipsis"},
-        {"\n2 cats", MMT_ERROR_FORMAT, "line 2: \"cats\" is not an id: give words with --text"},
+        {"\n2 cats", MMT_ERROR_FORMAT, "line 2: \"cats\" is not an id: give words with the option \"text\""},
         {"1 nan", MMT_ERROR_FORMAT, "\"nan\" is not an id"},
         {"1,#N/A,3", MMT_ERROR_FORMAT, "#N/A is a spreadsheet's error"},
         {"1\n#DIV/0!\n3", MMT_ERROR_FORMAT, "line 2: #DIV/0! is a spreadsheet's error"},
@@ -117,7 +117,8 @@ static void masked_padding_is_dropped_where_the_model_would_ignore_it(void **sta
         "{\"input_ids\": [101, 7, 102, 0, 0], \"attention_mask\": [1, 1, 1, 0, 0]}",
         "{'attention_mask': tensor([[1, 1, 1, 0, 0]]), 'input_ids': tensor([[101, 7, 102, 0, 0]])}",
     };
-    text_recipe masking = {.vocab_size = 1000, .max_tokens = 3, .ids_end_special = true};
+    text_recipe masking = {
+        .vocab_size = 1000, .max_tokens = 3, .mask = MASK_TRAILING_PADS, .end = END_AT_LAST_ID};
     for (size_t i = 0; i < COUNT_OF(FORMS); i++) {
         assert_string_equal(ids_of(bytes(FORMS[i]), RECIPE), "101 7 102 0 0");
         assert_string_equal(ids_of(bytes(FORMS[i]), masking), "101 7 102");
@@ -128,6 +129,10 @@ static void masked_padding_is_dropped_where_the_model_would_ignore_it(void **sta
     mmt_error error;
     assert_fails(prepare(bytes("{'input_ids': [0, 5], 'attention_mask': [0, 1]}"), masking, &error),
                  MMT_ERROR_FORMAT, "a 0 before a 1");
+    assert_fails(prepare(bytes("{'input_ids': [4, 5, 6], 'attention_mask': [1, 0]}"), masking, &error),
+                 MMT_ERROR_FORMAT, "3 ids, but");
+    assert_string_equal(ids_of(bytes("{'input_ids': [5, 7], 'attention_mask': [True, false]}"), masking),
+                        "5");
 }
 
 static void messages_name_the_file(void **state) {

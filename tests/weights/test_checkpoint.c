@@ -143,7 +143,6 @@ static void content_decides_and_the_folder_is_known(void **state) {
     assert_fails(try_path(folder, &error), MMT_ERROR_FILE, "name the weights file itself");
     assert_ok(checkpoint_open(path, &file, &error));
     assert_string_equal(file.folder, folder);
-    assert_false(file.given_as_folder);
     checkpoint_close(&file);
 
     copy_fixture("torch/plain.pt", "mödel 一/pytorch_model.bin");
@@ -152,7 +151,6 @@ static void content_decides_and_the_folder_is_known(void **state) {
     assert_ok(checkpoint_open(test_path("mödel 一/"), &file, &error));
     assert_string_equal(file.name, path);
     assert_string_equal(file.folder, folder);
-    assert_true(file.given_as_folder);
     assert_int_equal(file.metadata_count, 1);
     assert_string_equal(file.metadata[0].name, "num_attention_heads");
     assert_string_equal(file.metadata[0].value, "4");

@@ -1,6 +1,6 @@
 /* mmt-bench: timings on the user's own machine. */
 #include "bench/stages.h"
-#include "cli/options.h"
+#include "cli/common/options.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 """Where things are, and the making of each costly file once.
 
-Importing this lets the benchmark borrow the models of tools/train and the oracles of tests/.
+Importing this lets the benchmark borrow the models of tools/train.
 """
 
 import os
@@ -12,7 +12,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("MMT_BUILD", ROOT / "build")).resolve()
 DEMO = ROOT / "tools/demo"
-sys.path += [str(ROOT / folder) for folder in ("tools/train", "tests/parity", "tests/fixtures")]
+sys.path.append(str(ROOT / "tools/train"))
 
 # Each of these peers reports its use to its maker unless it is told not to.
 os.environ.update(OPENVINO_TELEMETRY_OPTOUT="1", NNCF_CI="1", ORT_DISABLE_TELEMETRY="1")

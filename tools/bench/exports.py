@@ -9,9 +9,9 @@ import numpy as np
 import openvino
 import samples
 import torch
-from make_models import Oracle
 from networks import Network
 from onnxruntime.quantization import QuantType, quantize_dynamic
+from originals import Oracle
 from torch import Tensor
 
 CALIBRATION_BATCHES = 4

@@ -77,7 +77,7 @@ def with_weights(kind: str, sizes: dict[str, Any], weights: dict[str, Tensor]) -
 
 def load(network: Network) -> nn.Module:
     if network.kind in PRETRAINED:
-        from make_models import Oracle
+        from originals import Oracle
 
         return PRETRAINED[network.kind](Oracle(network.model, torch.float32).model).eval()
     model = with_weights(network.kind, network.sizes, load_file(network.model / "model.safetensors"))
@@ -86,7 +86,7 @@ def load(network: Network) -> nn.Module:
 
 def save_seeded(kind: str, sizes: dict[str, Any], folder: Path) -> None:
     """The words are w2, w3 and so on, and the labels c0 to c9."""
-    from make_models import randomise
+    from originals import randomise
 
     torch.manual_seed(0)
     model = randomise(OWN_FAMILIES[kind](**sizes), sharpness=1)
@@ -96,8 +96,8 @@ def save_seeded(kind: str, sizes: dict[str, Any], folder: Path) -> None:
 
 
 def save_pretrained(name: str, folder: Path) -> None:
-    from test_pretrained import find_model
+    from originals import find_model
 
-    original, source = find_model(name)
+    original, source = find_model(name, folder.parent)
     shutil.copytree(original, folder, dirs_exist_ok=True)
     (folder / "source.txt").write_text(source)

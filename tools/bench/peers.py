@@ -24,14 +24,14 @@ def pillow(file: Path) -> Task:
 
 def transformers(model: Path, images: Sequence[Path] = (), texts: Sequence[str] = ()) -> Task:
     import torch
-    from make_models import Oracle
+    from originals import Oracle
 
     oracle = Oracle(model, torch.float32)
 
     @torch.inference_mode()
     def run() -> object:
         if images:
-            return oracle.run(*images, *texts)["vector"][None]
+            return oracle.run(images[0], texts[0] if texts else None)["vector"][None]
         ids = oracle.tokenizer(texts, padding=True, return_tensors="pt").input_ids
         return oracle.model.get_text_features(input_ids=ids).pooler_output.numpy()
 

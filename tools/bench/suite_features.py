@@ -105,7 +105,7 @@ def weights(cache: Path) -> Iterator[Race]:
 
 def write_tokenizer(kind: str, folder: Path) -> None:
     import transformers
-    from make_text import train_clip
+    from originals import train_clip
 
     from text import build_vocabulary
 

@@ -62,7 +62,7 @@ def mmcv_block(mode: str) -> Any:  # noqa: ANN401
 
 def write_block(mode: str, folder: Path) -> None:
     import torch
-    from make_models import randomise
+    from originals import randomise
     from safetensors.torch import save_file
 
     torch.manual_seed(0)

@@ -1,7 +1,7 @@
 /* Times a tokenizer on a JSON Lines file of strings, or prints each string's ids. */
 #include "base/json.h"
+#include "models/model.h"
 #include "text/scan.h"
-#include "text/text.h"
 
 #include <stdio.h>
 #include <time.h>
@@ -81,7 +81,7 @@ static mmt_status run(job *work, mmt_error *error) {
 static bool read_arguments(int argc, char **argv, job *work) {
     static const char *const KINDS[] = {[TOKENIZER_BASIC_ENGLISH] = "basic_english",
                                         [TOKENIZER_WORDPIECE] = "wordpiece",
-                                        [TOKENIZER_CLIP_BPE] = "clip_bpe"};
+                                        [TOKENIZER_BYTE_BPE] = "clip_bpe"};
     const char *words[3];
     size_t count = 0;
     for (int i = 1; i < argc; i++) {
@@ -108,10 +108,14 @@ int main(int argc, char **argv) {
         fputs(USAGE, stderr);
         return 2;
     }
+    loader classes = {0};
+    list_accepted_classes(&classes, FAMILIES[0]);
+    work.options.classes = classes.tokenizers;
     mmt_error error;
     const bool failed = run(&work, &error) != MMT_OK;
     if (failed)
         fprintf(stderr, "mmt-bench-tokenize: %s\n", error.message);
+    loader_end(&classes);
     arena_free(&work.scratch);
     arena_free(&work.memory);
     return failed;

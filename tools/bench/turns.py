@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from accuracy import relative_error
 from race import Contender, Race
 
 TURN_SECONDS = 0.08
@@ -77,8 +78,6 @@ class Entry:
         if self.spent > LONG_RUN_SECONDS:
             self.times.append(milliseconds)
         if race.expected is not None and result is not None:
-            from conftest import relative_error
-
             self.error = relative_error(np.asarray(result)[: len(race.expected)], race.expected)
 
     def take_turn(self) -> None:

@@ -1,5 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c)
-list(FILTER sources EXCLUDE REGEX "_main\\.c$")
+file(GLOB sources CONFIGURE_DEPENDS */*.c)
 add_library(mmt_cli STATIC ${sources})
 target_include_directories(mmt_cli PUBLIC ..)
 target_link_libraries(mmt_cli PUBLIC mmt_internal)

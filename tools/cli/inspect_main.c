@@ -1,4 +1,4 @@
-#include "cli/inspect.h"
+#include "cli/common/report.h"
 
 int main(int argc, char **argv) {
     bool json = false;

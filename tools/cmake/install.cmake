@@ -17,7 +17,7 @@ endif()
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/mmt)
 install(EXPORT mmt NAMESPACE mmt:: FILE mmt-targets.cmake DESTINATION ${package_dir})
 configure_file(tools/cmake/mmt-config.cmake.in package/mmt-config.cmake @ONLY)
-write_basic_package_version_file(package/mmt-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(package/mmt-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/package/mmt-config.cmake
               ${PROJECT_BINARY_DIR}/package/mmt-config-version.cmake DESTINATION ${package_dir})
 

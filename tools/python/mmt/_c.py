@@ -90,7 +90,7 @@ class CInfo(Structure):
 
 
 IMAGE_FILE, IMAGE_BYTES, IMAGE_PIXELS, IMAGE_FLOATS = 1, 2, 3, 4
-TEXT_IDS, TEXT_UTF8, TEXT_TOKEN_FILE = 1, 2, 3
+TEXT_IDS, TEXT_UTF8, TEXT_TOKEN_FILE, TEXT_TOKEN_BYTES = 1, 2, 3, 4
 
 
 class CImage(Structure):
@@ -142,6 +142,7 @@ _PROTOTYPES: dict[str, list[Any]] = {  # the result, then the arguments
     "mmt_session_threads": [c_size_t, pointer],
     "mmt_embed": [c_int, pointer, pointer, _INPUT, c_size_t, *_OUT],
     "mmt_predict": [c_int, pointer, pointer, _INPUT, c_size_t, *_OUT],
+    "mmt_normalize": [None, pointer, c_size_t, c_size_t],
     "mmt_input_layout": [c_int, pointer, pointer, _INPUT, POINTER(POINTER(CLayout)), _ERROR],
     "mmt_token_states": [c_int, pointer, pointer, _INPUT, *_OUT],
     "mmt_attention_weights": [c_int, pointer, pointer, _INPUT, c_int, c_bool, *_OUT],

@@ -3,7 +3,7 @@
 import json
 import os
 import weakref
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from ctypes import c_void_p, sizeof
 from dataclasses import dataclass
 
@@ -24,6 +24,8 @@ def _spell(name: str, value: object) -> str:
         return absolute(value)
     if isinstance(value, str):
         return value
+    if name == "ignore" and isinstance(value, Iterable):
+        return ",".join(value)
     if isinstance(value, Mapping):
         value = {str(key): each for key, each in value.items()}
     return json.dumps(value, default=_plain)

@@ -4,6 +4,7 @@ A forward pass pushes the interpreter out of the CPU's caches, so each step betw
 NumPy arrays therefore take the shortest way.
 """
 
+import json
 import os
 import struct
 import sys
@@ -21,6 +22,7 @@ ArrayLike: TypeAlias = Any  # a NumPy array, a CPU torch tensor or nested lists
 Picture: TypeAlias = Any  # a path, a file's bytes, a PIL image, or an array of uint8 or of floats
 Column: TypeAlias = Any  # a sequence or an array, with one entry an item
 
+TOKENIZER_KEYS = ("input_ids", "attention_mask")
 MAX_CHANNELS = 4
 EXIF_ORIENTATION = 0x0112
 UPRIGHT = {
@@ -63,6 +65,10 @@ def _column(name: str, column: Column, rank: int) -> Column:
     """One argument, to be indexed by item. An array of numbers must have `rank` axes, the batch's first."""
     if type(column) is list:
         return column
+    if name == "tokens" and isinstance(column, Mapping) and "input_ids" in column:  # a tokenizer's result
+        keys = [key for key in TOKENIZER_KEYS if key in column]
+        rows = zip(*(_column(key, column[key], rank) for key in keys), strict=True)
+        return [dict(zip(keys, row, strict=True)) for row in rows]
     if hasattr(column, "__array__") and not isinstance(column, str):
         array = as_array(column)
         if array.ndim != rank and array.dtype.kind in "biuf":
@@ -187,6 +193,11 @@ class Inputs:
     def _tokens(self, tokens: ArrayLike) -> CText:
         if hasattr(tokens, "__fspath__"):
             return CText(_c.TEXT_TOKEN_FILE, c_string(tokens), 0, self._truncate)
+        if isinstance(tokens, Mapping):
+            printed = json.dumps(
+                {key: as_array(tokens[key]).tolist() for key in TOKENIZER_KEYS if key in tokens}
+            )
+            return CText(_c.TEXT_TOKEN_BYTES, printed.encode(), len(printed), self._truncate)
         given = as_array(tokens)
         if given.ndim != 1 or (given.size and given.dtype.kind not in "iu"):
             raise TypeError(f"an item's tokens are a sequence of integers or a Path, not {tokens!r:.60}")

@@ -1,5 +1,7 @@
 """Loading models and running them."""
 
+import contextlib
+import dataclasses
 import os
 from collections.abc import Callable
 from ctypes import POINTER, c_void_p
@@ -24,12 +26,13 @@ class Model:
     info: Info
 
     def __init__(self, source: str | int, options: Options, fingerprint: str | None = None) -> None:
-        self._source, self._options = source, options
-        if isinstance(source, str):
-            self._handle = options.load(self, "mmt_model_load", c_string(source), library.mmt_model_free)
-        else:
-            self._handle = options.load(self, "mmt_model_random", source, library.mmt_model_free)
-        self.info = read_info(library.mmt_model_info(self._handle).contents)
+        """Unpickling gives the `fingerprint`."""
+        self._source = source
+        try:
+            self._load(options)
+        except Error as refusal:
+            if fingerprint is None or not self._load_as_pickled_by_0_1(options, fingerprint):
+                raise refusal from None
         if fingerprint not in (None, self.info.fingerprint):
             raise Error(
                 Status.FORMAT,
@@ -38,6 +41,26 @@ class Model:
             )
         self._exif = "exif" in self.info.settings and self.info.settings["exif"].value == "yes"
         self._sessions = Sessions(options.threads)
+
+    def _load(self, options: Options) -> None:
+        if isinstance(self._source, str):
+            self._handle = options.load(
+                self, "mmt_model_load", c_string(self._source), library.mmt_model_free
+            )
+        else:
+            self._handle = options.load(self, "mmt_model_random", self._source, library.mmt_model_free)
+        self._options = options
+        self.info = read_info(library.mmt_model_info(self._handle).contents)
+
+    def _load_as_pickled_by_0_1(self, options: Options, fingerprint: str) -> bool:
+        """Tries what that release assumed in silence. The fingerprint shows when the model is the same."""
+        for names in (), ("activation",), ("text_activation",), ("activation", "text_activation"):
+            assumed = {"ignore": "*"} | dict.fromkeys(names, "quick_gelu")
+            with contextlib.suppress(Error):
+                self._load(dataclasses.replace(options, settings=assumed | options.settings))
+                if self.info.fingerprint == fingerprint:
+                    return True
+        return False
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Model, (self._source, self._options, self.info.fingerprint)
@@ -63,8 +86,7 @@ class Model:
         items = batch_items(images, tokens, texts)
         vectors = self._run(library.mmt_embed, items, self.info.dim, truncate, on_error)
         if normalize:
-            lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors, dtype=np.float64))[:, None]
-            np.divide(vectors, lengths, out=vectors, where=lengths > 0)
+            library.mmt_normalize(vectors.ctypes.data, *vectors.shape)
         return vectors
 
     def predict(
@@ -197,7 +219,7 @@ def load(
     """Loads a Hugging Face style folder, a safetensors file, or a file from torch.save.
 
     Other keywords are settings, such as `pad_to=32` or `mean=(0.5, 0.5, 0.5)`. `threads` defaults to the CPUs
-    that the process may use. `towers` may be "image" or "text", to load half of CLIP.
+    that the process may use. `towers` may be "image" or "text", to load one tower of two.
     """
     options = Options(spell_settings({"heads": heads, **settings}), precision, threads, backend, towers)
     return Model(absolute(path), options)

@@ -1,0 +1,9 @@
+/* The names of a head's classes. */
+#pragma once
+
+#include "base/memory.h"
+
+/* `text` is a JSON list, a JSON object from id to name, or names separated by commas. The labels come in the
+ * order of their ids, and live in `memory`. */
+mmt_status labels_parse(const char *text, arena *memory, const char ***labels, size_t *count,
+                        mmt_error *error);

@@ -1,0 +1,206 @@
+#include "cli/batch/metrics.h"
+
+#include "base/number.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <strings.h>
+#include <utf8proc.h>
+
+enum { MOST_SHOWN = 30, LONGEST_COMPOSED = 1024 }; /* utf8proc is quadratic in a run of accents */
+
+typedef struct scores {
+    double precision, recall, f1;
+} scores;
+
+/* "3", or "3.0" as pandas writes it. */
+static bool read_index(const char *text, size_t *index) {
+    char *end = NULL;
+    *index = strtoull(text, &end, 10);
+    return isdigit((unsigned char)text[0]) && (!*end || (*end == '.' && !end[1 + strspn(end + 1, "0")]));
+}
+
+static int compare_classes(const void *a, const void *b, void *tally) {
+    const char *const *labels = ((const metrics *)tally)->labels;
+    return strcasecmp(labels[*(const size_t *)a], labels[*(const size_t *)b]);
+}
+
+metrics metrics_start(const mmt_info *info) {
+    metrics tally = {.labels = info->labels, .classes = info->classes};
+    tally.by_name = LASTING(size_t, tally.classes);
+    tally.counts = LASTING(class_counts, tally.classes);
+    for (size_t class = 0, index; class < tally.classes; ++class) {
+        tally.by_name[class] = class;
+        tally.numeric_names |= read_index(tally.labels[class], &index);
+    }
+    qsort_r(tally.by_name, tally.classes, sizeof(size_t), compare_classes, &tally);
+    return tally;
+}
+
+/* How many classes have this name, in the same letter case if any does. *class is one of them. */
+static size_t find_name(const metrics *tally, const char *name, size_t *class) {
+    size_t low = 0, exact = 0, alike = 0;
+    for (size_t high = tally->classes; low < high;) {
+        const size_t middle = (low + high) / 2;
+        if (strcasecmp(tally->labels[tally->by_name[middle]], name) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    for (; low < tally->classes && strcasecmp(tally->labels[tally->by_name[low]], name) == 0;
+         low++, alike++) {
+        const bool same = strcmp(tally->labels[tally->by_name[low]], name) == 0;
+        if (same || !exact)
+            *class = tally->by_name[low];
+        exact += same;
+    }
+    return exact ? exact : alike;
+}
+
+mmt_status metrics_find_class(const metrics *tally, const char *label, size_t *class, mmt_error *error) {
+    size_t index, matches = find_name(tally, label, class);
+    if (!matches && read_index(label, &index)) {
+        *class = index;
+        matches = tally->numeric_names ? find_name(tally, number_format((double)index, 17).text, class)
+                                       : index < tally->classes;
+    }
+    if (!matches && strlen(label) <= LONGEST_COMPOSED) { /* macOS keeps accents as separate characters */
+        char *composed = (char *)utf8proc_NFC((const utf8proc_uint8_t *)label);
+        matches = composed ? find_name(tally, composed, class) : 0;
+        free(composed);
+    }
+    if (matches == 1)
+        return MMT_OK;
+    if (matches)
+        return FAIL(error, MMT_ERROR_INPUT, "label \"%s\" is the name of %zu classes; give its index", label,
+                    matches);
+    return FAIL(error, MMT_ERROR_INPUT,
+                "label \"%s\" is not one of the model's %zu classes (mmt-inspect --json lists them)", label,
+                tally->classes);
+}
+
+void metrics_add(metrics *tally, size_t truth, size_t predicted) {
+    class_counts *counts = &tally->counts[truth];
+    if (!counts->confusion)
+        counts->confusion = LASTING(size_t, tally->classes);
+    counts->confusion[predicted]++;
+    counts->support++;
+    tally->counts[predicted].predicted++;
+    tally->correct += truth == predicted;
+    tally->items++;
+}
+
+static double ratio(size_t part, size_t whole) {
+    return whole ? (double)part / (double)whole : 0;
+}
+
+static size_t confusion(const metrics *tally, size_t truth, size_t predicted) {
+    return tally->counts[truth].confusion ? tally->counts[truth].confusion[predicted] : 0;
+}
+
+static scores score_class(const metrics *tally, size_t class) {
+    const class_counts *counts = &tally->counts[class];
+    const size_t hits = confusion(tally, class, class);
+    return (scores){ratio(hits, counts->predicted), ratio(hits, counts->support),
+                    ratio(2 * hits, counts->support + counts->predicted)};
+}
+
+/* The classes that occur or are predicted, which are those that scikit-learn takes by default. */
+typedef struct class_list {
+    size_t *classes, count;
+    double f1_sum;
+} class_list;
+
+static class_list seen_classes(const metrics *tally) {
+    class_list seen = {LASTING(size_t, tally->classes), 0, 0};
+    for (size_t class = 0; class < tally->classes; ++class)
+        if (tally->counts[class].support || tally->counts[class].predicted) {
+            seen.classes[seen.count++] = class;
+            seen.f1_sum += score_class(tally, class).f1;
+        }
+    return seen;
+}
+
+static void put_confusion_json(buffer *out, const metrics *tally, const class_list *seen) {
+    put_text(out, "\"confusion_labels\":[");
+    for (size_t i = 0; i < seen->count; i++) {
+        put_text(out, i ? "," : "");
+        put_json_string(out, tally->labels[seen->classes[i]]);
+    }
+    put_text(out, "],\"confusion\":[");
+    for (size_t row = 0; row < seen->count; row++) {
+        for (size_t i = 0; i < seen->count; i++) {
+            const size_t count = confusion(tally, seen->classes[row], seen->classes[i]);
+            put_text(out, i ? "," : row ? ",[" : "[");
+            if (count)
+                put_format(out, "%zu", count);
+            else
+                put_text(out, "0"); /* nearly all of a large matrix */
+        }
+        put_text(out, "]");
+    }
+    put_text(out, "]");
+}
+
+void put_metrics_json(buffer *out, const metrics *tally) {
+    const class_list seen = seen_classes(tally);
+    put_format(out, "{\"metrics\":{\"items\":%zu,\"failed\":%zu,\"accuracy\":%.15g,", tally->items,
+               tally->failed, ratio(tally->correct, tally->items));
+    put_format(out, "\"macro_f1\":%.15g,\"macro_f1_all_classes\":%.15g,\"classes\":[",
+               seen.f1_sum / (double)size_max(seen.count, 1), seen.f1_sum / (double)tally->classes);
+    for (size_t class = 0; class < tally->classes; ++class) {
+        const scores score = score_class(tally, class);
+        put_text(out, class ? ",{\"label\":" : "{\"label\":");
+        put_json_string(out, tally->labels[class]);
+        put_format(out, ",\"precision\":%.15g,\"recall\":%.15g,\"f1\":%.15g,\"support\":%zu}",
+                   score.precision, score.recall, score.f1, tally->counts[class].support);
+    }
+    put_text(out, "],");
+    put_confusion_json(out, tally, &seen);
+    put_text(out, "}}\n");
+}
+
+/* Names go last on a line, where their width, in any script, can't push the numbers out of line. */
+static void put_name(buffer *out, const metrics *tally, size_t class) {
+    put_text(out, "  ");
+    put_printable(out, tally->labels[class]);
+    put_text(out, "\n");
+}
+
+static void put_confusion_text(buffer *out, const metrics *tally, const class_list *seen) {
+    if (seen->count > MOST_SHOWN) {
+        put_format(out, "\nThe confusion matrix has %zu columns: --format json gives it.\n", seen->count);
+        return;
+    }
+    const int width = 1 + (int)strlen(number_format((double)size_max(tally->items, tally->classes), 17).text);
+    put_text(out, "\nconfusion: a row for each true class, a column for each predicted one\nclass");
+    for (size_t i = 0; i < seen->count; i++)
+        put_format(out, " %*zu", width, seen->classes[i]);
+    put_text(out, "\n");
+    for (size_t row = 0; row < seen->count; row++) {
+        put_format(out, "%5zu", seen->classes[row]);
+        for (size_t i = 0; i < seen->count; i++)
+            put_format(out, " %*zu", width, confusion(tally, seen->classes[row], seen->classes[i]));
+        put_name(out, tally, seen->classes[row]);
+    }
+}
+
+void put_metrics_text(buffer *out, const metrics *tally) {
+    const class_list seen = seen_classes(tally);
+    const bool all = tally->classes <= MOST_SHOWN;
+    put_text(out, "class  precision  recall      f1  support\n");
+    for (size_t i = 0; i < (all ? tally->classes : seen.count); i++) {
+        const size_t class = all ? i : seen.classes[i];
+        const scores score = score_class(tally, class);
+        put_format(out, "%5zu  %9.4f  %6.4f  %6.4f  %7zu", class, score.precision, score.recall, score.f1,
+                   tally->counts[class].support);
+        put_name(out, tally, class);
+    }
+    put_confusion_text(out, tally, &seen);
+    put_format(out, "\naccuracy  %.4f  (%zu of %zu", ratio(tally->correct, tally->items), tally->correct,
+               tally->items);
+    if (tally->failed)
+        put_format(out, "; %zu more failed and are left out", tally->failed);
+    put_format(out, ")\nmacro F1  %.4f  (over the %zu classes that occur or are predicted)\n",
+               seen.f1_sum / (double)size_max(seen.count, 1), seen.count);
+}

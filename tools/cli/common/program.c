@@ -1,0 +1,83 @@
+#include "cli/common/program.h"
+
+#include "base/file.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <strings.h>
+#include <unistd.h>
+
+void note(const char *format, ...) {
+    char line[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+    make_printable(line);
+    fprintf(stderr, "%s: %s\n", program_invocation_short_name, line);
+}
+
+const char *with_flags(const char *message, arena *memory) {
+    static const char *const phrases[] = {"the setting \"", "the option \""};
+    char *flagged = must(arena_string(memory, message, strlen(message))); /* a flag is the shorter */
+    for (size_t i = 0; i < COUNT_OF(phrases); i++)
+        for (char *at = flagged; (at = strstr(at, phrases[i])); at++) {
+            const char *name = at + strlen(phrases[i]),
+                       *end = name + strspn(name, "abcdefghijklmnopqrstuvwxyz_");
+            if (*end != '"')
+                continue;
+            char *to = mempcpy(at, "--", 2);
+            for (; name < end; name++)
+                *to++ = (char)(*name == '_' ? '-' : *name);
+            memmove(to, end + 1, strlen(end));
+        }
+    return flagged;
+}
+
+int finish(mmt_status status, const mmt_error *error) {
+    mmt_error unwritten;
+    if (status == MMT_OK && (fflush(stdout) != 0 || ferror(stdout))) {
+        status = file_error("standard output", &unwritten);
+        error = &unwritten;
+    }
+    if (status == MMT_OK)
+        return EXIT_SUCCESS;
+    note("%s", with_flags(error->message, lasting_memory()));
+    return status == MMT_ERROR_ARGUMENT ? EXIT_USAGE : EXIT_FAILED;
+}
+
+void *must(void *allocated) {
+    if (!allocated) {
+        note("out of memory");
+        exit(EXIT_FAILED);
+    }
+    return allocated;
+}
+
+arena *lasting_memory(void) {
+    static arena memory;
+    return &memory;
+}
+
+bool has_extension(const char *path, const char *extensions) {
+    const char *dot = strrchr(path, '.');
+    for (const char *next = extensions; dot && next; next = strchr(next + 1, '.')) {
+        const size_t length = strcspn(next, " ");
+        if (strlen(dot) == length && strncasecmp(dot, next, length) == 0)
+            return true;
+    }
+    return false;
+}
+
+mmt_status check_exists(const char *path, const char *hint, mmt_error *error) {
+    if (access(path, F_OK) != 0 && errno == ENOENT)
+        return FAIL(error, MMT_ERROR_FILE, "%s: %s (%s)", path, strerror(ENOENT), hint);
+    return MMT_OK;
+}
+
+const char *folder_of(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? LASTING_TEXT("%.*s", (int)(slash + 1 - path), path) : "";
+}

@@ -1,0 +1,131 @@
+#include "cli/common/results.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+typedef struct ranked {
+    size_t class;
+    float score;
+} ranked;
+
+size_t best_class(const float *logits, size_t classes) {
+    size_t best = 0;
+    for (size_t i = 1; i < classes; i++)
+        if (logits[i] > logits[best])
+            best = i;
+    return best;
+}
+
+/* The `count` best classes, best first. The caller frees them. */
+static ranked *rank_classes(const mmt_info *info, const float *logits, size_t count) {
+    ranked *top = must(calloc(count + 1, sizeof *top)); /* what drops out lands in the spare place */
+    for (size_t class = 0; class < info->classes; ++class) {
+        size_t place = size_min(class, count);
+        for (; place > 0 && logits[class] > logits[top[place - 1].class]; place--)
+            top[place] = top[place - 1];
+        top[place].class = class;
+    }
+    const float largest = logits[top[0].class];
+    double sum = 0;
+    for (size_t class = 0; class < info->classes && info->scoring == MMT_SCORING_SOFTMAX; ++class)
+        sum += expf(logits[class] - largest);
+    for (ranked *entry = top; entry < top + count; entry++) {
+        const float logit = logits[entry->class];
+        entry->score = info->scoring == MMT_SCORING_SOFTMAX   ? (float)(expf(logit - largest) / sum)
+                       : info->scoring == MMT_SCORING_SIGMOID ? 1 / (1 + expf(-logit))
+                                                              : logit;
+    }
+    return top;
+}
+
+static void put_json_label(buffer *out, const mmt_info *info, ranked entry) {
+    put_text(out, "\"label\":");
+    put_json_string(out, info->labels[entry.class]);
+    put_text(out, ",\"score\":");
+    put_floats(out, &entry.score, 1, ',');
+}
+
+static void put_json_prediction(buffer *out, const job *work, const float *logits) {
+    const mmt_info *info = work->engine.info;
+    const size_t count = size_min(work->top, info->classes);
+    ranked *top = rank_classes(info, logits, count);
+    put_json_label(out, info, top[0]);
+    for (size_t i = 0; i < count; i++) {
+        put_text(out, i ? "},{" : ",\"top\":[{");
+        put_json_label(out, info, top[i]);
+    }
+    put_text(out, "}],");
+    free(top);
+}
+
+static void put_json_id(buffer *out, const item *source) {
+    put_text(out, "\"id\":");
+    (source->id_is_number ? put_text : put_json_string)(out, source->id);
+    put_text(out, ",");
+}
+
+static void put_json_failure(buffer *out, const char *failure) {
+    put_text(out, "\"error\":");
+    put_json_string(out, failure);
+}
+
+static void put_json_row(buffer *out, const job *work, const item *source, const float *row,
+                         const char *failure) {
+    put_text(out, "{");
+    if (source)
+        put_json_id(out, source);
+    if (failure) {
+        put_json_failure(out, failure);
+    } else {
+        if (work->predict)
+            put_json_prediction(out, work, row);
+        put_text(out, work->predict ? "\"logits\":[" : "\"vector\":[");
+        put_floats(out, row, work->width, ',');
+        put_text(out, "]");
+    }
+    put_text(out, "}\n");
+}
+
+/* One pair gets a line for each of its best labels; an item of a batch gets one line, after its id. */
+static void put_text_prediction(buffer *out, const job *work, const item *source, const float *logits,
+                                const char *failure) {
+    if (source) {
+        put_printable(out, source->id);
+        put_text(out, "\t");
+    }
+    if (failure) {
+        put_text(out, "\tnan\n");
+        return;
+    }
+    const mmt_info *info = work->engine.info;
+    const size_t count = source ? 1 : size_min(work->top, info->classes);
+    ranked *top = rank_classes(info, logits, count);
+    for (size_t i = 0; i < count; i++) {
+        put_printable(out, info->labels[top[i].class]);
+        put_format(out, "\t%.6f\n", (double)top[i].score);
+    }
+    free(top);
+}
+
+void put_result(buffer *out, const job *work, const item *source, const float *row, const char *failure) {
+    if (work->format == FORMAT_NPY) {
+        put_bytes(out, row, work->width * sizeof *row);
+    } else if (work->format == FORMAT_JSON) {
+        put_json_row(out, work, source, row, failure);
+    } else if (work->predict) {
+        put_text_prediction(out, work, source, row, failure);
+    } else {
+        put_floats(out, row, work->width, ' ');
+        put_text(out, "\n");
+    }
+}
+
+void put_row_status(buffer *out, const job *work, const item *source, const char *failure) {
+    put_text(out, "{");
+    put_json_id(out, source);
+    put_text(out, failure ? "\"status\":\"error\"," : "\"status\":\"ok\"");
+    if (failure)
+        put_json_failure(out, failure);
+    put_format(out, ",\"fingerprint\":\"%016" PRIx64 "\"}\n", work->engine.info->fingerprint);
+}
