@@ -5,6 +5,7 @@
 """
 
 from ._c import Error, Status, library
+from ._export import export
 from ._info import Info, Layout, Setting, Tensor
 from ._model import Model, load, random
 from ._operators import NonLocal, attention, load_nonlocal
@@ -20,6 +21,7 @@ __all__ = [
     "Status",
     "Tensor",
     "attention",
+    "export",
     "load",
     "load_nonlocal",
     "random",
