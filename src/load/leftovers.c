@@ -74,6 +74,12 @@ static bool may_change_the_vector(const loader *load, const tensor *unused) {
     return is_in_our_modules(load, unused->name) || (!picked_out && has_axis_of_width(load, unused));
 }
 
+/* As in {"encoder": encoder.state_dict(), "proj": proj.state_dict()}. */
+static bool is_layer_saved_apart(const loader *load, const tensor *candidate) {
+    return strcmp(candidate->name + candidate->owner_length, "weight") == 0 && candidate->rank == 2 &&
+           candidate->shape[1] == load->info->dim && !load->settings.value[SETTING_PREFIX];
+}
+
 static bool is_integer(const tensor *candidate) {
     return strchr("IU", candidate->dtype[0]) || strcmp(candidate->dtype, "BOOL") == 0;
 }
@@ -89,15 +95,16 @@ static void check_tensors(loader *load, const char *advice) {
         if (load->roles[i] == ROLE_RUN && !ignores_the_rest && is_ignored(load, unused->name))
             loader_fail(load, MMT_ERROR_SETTING,
                         "the setting \"ignore\" covers %s, which is part of the model", unused->name);
-        if (load->roles[i] != ROLE_UNKNOWN ||
-            !(is_in_state_dict(load, unused) || is_in_our_modules(load, unused->name)))
+        const bool apart = !is_in_state_dict(load, unused) && !is_in_our_modules(load, unused->name);
+        if (load->roles[i] != ROLE_UNKNOWN || (apart && !is_layer_saved_apart(load, unused)))
             continue;
         if (is_integer(unused) || is_ignored(load, unused->name))
             load->roles[i] = ROLE_ASIDE;
         else if (may_change_the_vector(load, unused) && strlen(list) > LONGEST_LIST)
             unlisted++;
         else if (may_change_the_vector(load, unused))
-            list = NAME(load, "%s%s%.100s", list, *list ? ", " : "", unused->name + unused->owner_length);
+            list = NAME(load, "%s%s%.100s", list, *list ? ", " : "",
+                        unused->name + (apart ? 0 : unused->owner_length));
     }
     if (!*list)
         return;

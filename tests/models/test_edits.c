@@ -92,6 +92,10 @@ static void an_unused_tensor_is_an_error(void **state) {
     assert_fails(try_load("wrapper", SETTINGS(SIZES)), MMT_ERROR_UNSUPPORTED,
                  "would not use proj.weight. Name");
 
+    assert_fails(try_load("apart", SETTINGS(SIZES)), MMT_ERROR_UNSUPPORTED,
+                 "would not use proj.weight. Name");
+    assert_ok(try_load("apart", SETTINGS(SIZES, {"projection", "proj"})));
+
     static const char *const ways[][3] = {
         {"projection", "proj", " model.temperature"},
         {"head", "proj", " model.temperature"},

@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import mmt
+import numpy as np
 import pytest
 import torch
 from conftest import relative_error
@@ -101,6 +102,31 @@ def test_other_names_and_attention_by_hand(tmp_path):
     model = Edited(pad_id=0)
     model.blocks = randomise(nn.ModuleList([ByHand(), ByHand()]))
     assert check(model, tmp_path / "by-hand").info.heads == HEADS
+
+
+def test_any_masked_id_is_found_however_the_mask_is_made(tmp_path):
+    class Masking(Edited):
+        def forward(self, pixels, ids):
+            self.pad_id = torch.from_numpy(np.where(ids.numpy() == 17, 17, -1))
+            return super().forward(pixels, ids)
+
+    with torch.autocast("cpu"), torch.inference_mode():
+        mmt.export(Masking(), EXAMPLE, tmp_path)
+    assert mmt.load(tmp_path).info.settings["pad_id"].value == "17"
+
+
+def test_a_module_that_returns_its_heads_logits(tmp_path):
+    model = Edited()
+    model.proj = model.head
+    mmt.export(model, EXAMPLE, tmp_path, labels="a,b,c")
+    pixels, ids = torch.rand(1, 3, *SIZE), torch.tensor(TEXTS[:1])
+    assert relative_error(mmt.load(tmp_path).predict(pixels, ids), model(pixels, ids).detach()) <= 1e-5
+
+
+@pytest.mark.parametrize("setting", ["meen", "precision", "eos_id"])
+def test_a_setting_that_would_have_no_effect_is_refused(setting, tmp_path):
+    with pytest.raises(mmt.Error, match=setting):
+        mmt.export(Edited(), EXAMPLE, tmp_path / "model", **{setting: 3})
 
 
 def test_the_definition_at_full_size(tmp_path):

@@ -167,7 +167,8 @@ def _add_own_attention(parts: Parts, stem: str, calls: Sequence[Call], step: str
     least, heads, order = min((error(*trial), *trial) for trial in trials)
     if least > SAME_STEP:
         raise refusal(
-            step, "it is not softmax(q k^T / sqrt(d)) v; rotary positions and score biases are not supported"
+            step,
+            "it is not softmax(q k^T / sqrt(d)) v; rotary positions, for one, are not supported",
         )
     parts.settle("heads", heads, step)
     parts.add_layer(stem + "in_proj_", *(torch.cat([pieces[i][part] for i in order]) for part in (0, 1)))
@@ -189,15 +190,19 @@ def _add_attention(parts: Parts, stem: str, calls: Sequence[Call], step: str) ->
     parts.add_layer(stem + "out_proj.", given["out_proj_weight"], given["out_proj_bias"])
 
 
-def _add_block(parts: Parts, index: int, block: Block) -> None:
-    stem, step = f"blocks.{index}.", f"block {index}'s"
-    _add_attention(parts, stem + "attn.", block.attention, f"{step} attention")
+def _activation(block: Block, step: str) -> str:
     least, name = min(
         (difference(f(block.up.output), block.down.input), name) for name, f in ACTIVATIONS.items()
     )
     if least > SAME_STEP:
-        raise refusal(f"{step} MLP", f"it is not Linear, one of {', '.join(ACTIVATIONS)}, and Linear")
-    parts.settle("activation", name, f"{step} MLP")
+        raise refusal(step, f"it is not Linear, one of {', '.join(ACTIVATIONS)}, and Linear")
+    return name
+
+
+def _add_block(parts: Parts, index: int, block: Block) -> None:
+    stem, step = f"blocks.{index}.", f"block {index}'s"
+    _add_attention(parts, stem + "attn.", block.attention, f"{step} attention")
+    parts.settle("activation", _activation(block, f"{step} MLP"), f"{step} MLP")
     for part, call in {
         "norm1": block.norm1,
         "norm2": block.norm2,
@@ -207,46 +212,83 @@ def _add_block(parts: Parts, index: int, block: Block) -> None:
         parts.add_call(f"{stem}{part}.", call)
 
 
-def _is_masked(module: nn.Module, parts: Parts, pixels: Tensor, ids: Tensor, candidate: int) -> bool:
-    """Whether this id's embedding has no effect on what the first block's attention gives the patches."""
-    with_it = torch.cat([ids[:, :-1], ids.new_tensor([[candidate]])], dim=1)
-    plain, disturbed = (
-        rows(split_blocks(trace(module, pixels, with_it, disturb).calls)[0][0].attention[-1].output)
-        for disturb in (None, candidate)
+def _masked_ids(module: nn.Module, pixels: Tensor, ids: Tensor, calls: list[Call]) -> list[int]:
+    """Tries every id. One is masked if what attention gives the patches has no gradient by it."""
+    lookup, blocks = _token_lookup(calls, ids), split_blocks(calls)[0]
+    patches = (_sequence(trace(module, pixels + torch.rand_like(pixels), ids).calls) != _sequence(calls)).any(
+        dim=1
     )
-    last = parts.order[-1]
-    others = [row for row in parts.order if row != last]
-    return difference(disturbed[others], plain[others]) < 1e-7
+    live = [
+        block.attention[-1] for block in blocks if block.attention[-1].output.flatten(0, -2).diff(dim=0).any()
+    ]
+
+    def unseen(text: Tensor) -> Tensor:
+        with torch.enable_grad():
+            seen = trace(module, pixels, text[None], calls.index(live[0]) + 1)
+            mixed = rows(seen.calls[-1].output)[patches]
+            (slope,) = torch.autograd.grad(mixed, seen.lookups[calls.index(lookup)], torch.randn_like(mixed))
+        return ~rows(slope).any(dim=1)
+
+    if not live or not patches.any():
+        return []
+    size, length = len(lookup.arguments["weight"]), ids.shape[1]
+    texts = (torch.arange(-(-size // length) * length, dtype=ids.dtype) % size).reshape(-1, length)
+    plain, suspects = [], set()
+    for text in texts:
+        if unseen(text).any():
+            suspects.update(text.tolist())
+        else:
+            plain.append(text)
+    # A mask may be made from a count of the padding, so each suspect is tried where padding stands.
+    start = (plain[0] if plain else texts[-1])[:-1]
+    return [each for each in sorted(suspects) if unseen(torch.cat([start, start.new_tensor([each])]))[-1]]
 
 
-def find_parts(module: nn.Module, pixels: Tensor, longest: Tensor, pad_id: int | None) -> Parts:
+def _split_or_refuse(calls: Sequence[Call]) -> tuple[list[Block], list[Call]]:
+    blocks, rest = split_blocks(calls)
+    if blocks and re.fullmatch("N?L*", "".join(call.letter for call in rest)):
+        return blocks, rest
+    for index, block in enumerate(blocks):
+        _activation(block, f"block {index}'s MLP")  # an extra layer in an MLP shows only after its block
+    called = ", ".join(NAMES[call.letter] for call in rest[:7]) or "none of these"
+    step = f"what follows block {len(blocks) - 1}" if blocks else "the embeddings or block 0"
+    expected = "a Conv2d and an Embedding come first, then blocks of attention, an MLP and two norms"
+    raise refusal(step, f"{expected}, but here the module calls {called}")
+
+
+def find_parts(module: nn.Module, pixels: Tensor, longest: Tensor) -> Parts:
     """`pixels` and `longest` are one picture and one text of the example."""
     bits = torch.randint_like(longest, 2)
-    first = trace(module, pixels, bits)
-    size = len(_token_lookup(first.calls, bits).arguments["weight"])
-    near = {value + step for value in first.constants for step in (-1, 0, 1)}
-    special = {0, 1, size - 1, pad_id or 0, *near} & set(range(size))
-    parts = Parts(special_ids=sorted(special))
-    ordinary = torch.tensor([i for i in range(size - 1) if not {i, i + 1} & special] or [size // 2])
+    calls = trace(module, pixels, bits).calls
+    _split_or_refuse(calls)
+    size, masked = (
+        len(_token_lookup(calls, bits).arguments["weight"]),
+        _masked_ids(module, pixels, bits, calls),
+    )
+    if len(masked) > 1:
+        raise refusal("the padding mask", f"it masks the ids {masked!s:.60}, and libmmt masks only one")
+    parts = Parts(special_ids=sorted({0, 1, size - 1, *masked}))
+    if masked:
+        parts.settings |= {"mask_padding": "yes", "pad_id": masked[0]}
+    ordinary = torch.tensor([i for i in range(size - 1) if not {i, i + 1} & {0, 1, *masked}] or [0])
     ids = ordinary[torch.randint(len(ordinary), longest.shape)].to(longest.dtype)
 
     calls = trace(module, pixels, ids).calls
-    blocks, rest = split_blocks(calls)
+    blocks, rest = _split_or_refuse(calls)
     for index, block in enumerate(blocks):
         _add_block(parts, index, block)
-    if not blocks or not re.fullmatch("N?L*", "".join(call.letter for call in rest)):
-        called = ", ".join(NAMES[call.letter] for call in rest[:7]) or "none of these"
-        cause = "a block is attention and an MLP, each with a LayerNorm before or after it"
-        raise refusal(f"block {len(blocks)}", f"{cause}, but here the module calls {called}")
     parts.settings["norm_first"] = blocks[0].first.letter == "N"
     _find_embeddings(parts, module, pixels, ids, calls)
     if rest and rest[0].letter == "N":
         parts.add_call("norm.", rest.pop(0))
     parts.projection = rest[0] if rest else None
-
-    masked = [each for each in parts.special_ids if _is_masked(module, parts, pixels, ids, each)]
-    if len(masked) > 1:
-        raise refusal("the padding mask", f"it masks the ids {masked}, and libmmt masks only one")
-    if masked:
-        parts.settings |= {"mask_padding": True, "pad_id": masked[0]}
     return parts
+
+
+def takes_length(module: nn.Module, parts: Parts, pixels: Tensor, ids: Tensor) -> bool:
+    """Whether a short text makes a shorter sequence. A module for one length fails, or broadcasts it."""
+    missing = parts.weights["text_embed.pos_emb"].shape[1] - ids.shape[1]
+    try:
+        return not missing or len(_sequence(trace(module, pixels, ids).calls)) == len(parts.order) - missing
+    except (RuntimeError, AssertionError, IndexError, ValueError):
+        return False

@@ -4,7 +4,7 @@ import contextlib
 import copy
 import tempfile
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -13,13 +13,19 @@ import torch
 from torch import Tensor, nn
 
 from .._c import Error, Status
+from .._handles import Options, spell_settings
 from .._inputs import ArrayLike
-from .._model import Model, load
+from .._model import Model
 from .folder import write_config, write_weights
-from .parts import Parts, find_parts, split_blocks
+from .parts import Parts, find_parts, split_blocks, takes_length
 from .trace import difference, refusal, rows, run, trace, working_copy
 
 BOUND = 1e-5  # or three times the module's own float32 error, where that is larger
+LAST_STEP = "the pooling, or what follows it"
+POOLINGS = (
+    "libmmt takes the class token, or the mean of all rows that are not masked, and then at most one "
+    "nn.Linear (for unit vectors, leave the normalising out and ask embed for it)"
+)
 
 
 @dataclass
@@ -29,8 +35,8 @@ class Trial:
     vector: Tensor
     bound: float
 
-    def error(self, model: Model) -> float:
-        return difference(model.embed(self.pixels, self.ids), self.vector)
+    def fails(self, compute: Callable[..., object]) -> bool:
+        return difference(compute(self.pixels, self.ids), self.vector) > self.bound
 
 
 def _texts(ids: Tensor, parts: Parts) -> Iterator[Tensor]:
@@ -47,15 +53,12 @@ def _texts(ids: Tensor, parts: Parts) -> Iterator[Tensor]:
 
 def _make_trials(module: nn.Module, images: Tensor, ids: Tensor, parts: Parts) -> list[Trial]:
     exact, trials = copy.deepcopy(module).double(), []
-    pairs = [*zip(images[:2, None], ids[:2, None], strict=True)]
+    pairs = [*zip(images[:, None], ids[:, None], strict=True)]
     pairs += [(images[:1] + torch.rand_like(images[:1]) - 0.5, text) for text in _texts(ids, parts)]
     for pixels, text in pairs:
-        try:
-            trial = Trial(pixels, text, run(module, pixels, text), BOUND)
-        except (RuntimeError, AssertionError, IndexError, ValueError):
-            if text.shape[1] < ids.shape[1]:  # it takes texts of one length only
-                continue
-            raise
+        if not takes_length(module, parts, pixels, text):
+            continue
+        trial = Trial(pixels, text, run(module, pixels, text), BOUND)
         with contextlib.suppress(RuntimeError):  # its code may insist on float32
             precise = run(exact, pixels.double(), text)
             trial = Trial(
@@ -87,7 +90,10 @@ def _endings(parts: Parts, width: int) -> Iterator[Parts]:
 def _load(folder: Path, weights: Mapping[str, Tensor], settings: Mapping[str, object]) -> Model:
     write_weights(folder, weights)
     write_config(folder, settings)
-    return load(folder)
+    try:  # a config may hold anything, but a caller's setting must exist and apply
+        return Model(str(folder), Options(spell_settings(settings), "f32", None, "auto"))
+    except Error as error:
+        raise Error(error.status, error.message.split("model.safetensors: ")[-1]) from None
 
 
 def _first_difference(module: nn.Module, parts: Parts, trial: Trial, folder: Path) -> str:
@@ -120,43 +126,65 @@ def _first_difference(module: nn.Module, parts: Parts, trial: Trial, folder: Pat
             > trial.bound
         ):
             return f"block {depth - 1}"
-    return "the pooling, or what follows it"
+    return LAST_STEP
+
+
+def _add_head(parts: Parts, module: nn.Module, name: str) -> bool:
+    """Says whether the module returns this head's logits, rather than the vector."""
+    layer = dict(module.named_modules(remove_duplicate=False)).get(name)
+    if not isinstance(layer, nn.Linear):
+        raise Error(
+            Status.SETTING, f'the module has no nn.Linear called "{name}": name one in the setting "head"'
+        )
+    parts.add_layer("head.", layer.weight, layer.bias)
+    if parts.projection is None or parts.projection.arguments["weight"] is not layer.weight:
+        return False
+    parts.projection = None
+    return True
 
 
 def _prove(module: nn.Module, images: Tensor, ids: Tensor, folder: Path, given: dict[str, Any]) -> None:
-    parts = find_parts(module, images[:1], ids[:1], given.get("pad_id"))
+    parts = find_parts(module, images[:1], ids[:1])
     parts.settings["image_size"] = tuple(images.shape[2:])
+    given.pop("projection", None)  # it is found, and saved under another name
     for name in given.keys() & parts.settings.keys() & {"pad_id", "heads"}:
         if int(given[name]) != parts.settings[name]:
             raise Error(
                 Status.SETTING,
                 f"{name} is given as {given[name]}, but the module's is {parts.settings[name]}",
             )
+    calls_head = False
     if head := given.get("head", "head" if "labels" in given else None):
-        layer = dict(module.named_modules()).get(head)
-        if not isinstance(layer, nn.Linear):
-            raise Error(
-                Status.SETTING, f'the module has no nn.Linear called "{head}": name one in the setting "head"'
-            )
-        parts.add_layer("head.", layer.weight, layer.bias)
-        given = given | {"head": "head"}
+        calls_head, given["head"] = _add_head(parts, module, head), "head"
 
     trials, passed, failed = _make_trials(module, images, ids, parts), -1, None
     for ending in _endings(parts, trials[0].vector.shape[1]):
         model = _load(folder, ending.weights, ending.settings | given)
-        count = next((i for i, trial in enumerate(trials) if trial.error(model) > trial.bound), len(trials))
-        if count == len(trials):
-            return
-        if count > passed:
-            passed, failed = count, trials[count]
+        for compute in [model.embed] + [model.predict] * calls_head:
+            count = next((i for i, trial in enumerate(trials) if trial.fails(compute)), len(trials))
+            if count == len(trials):
+                return
+            if count > passed:
+                passed, failed = count, trials[count]
     assert failed
     step = _first_difference(module, parts, failed, folder)
-    raise refusal(step, f"their results differ for the ids {failed.ids[0].tolist()!s:.100}")
+    cause = f"their results differ for the ids {failed.ids[0].tolist()!s:.100}"
+    if step == LAST_STEP:
+        cause += f". {POOLINGS}" + (
+            f"; check the settings that you gave too ({', '.join(given)})" if given else ""
+        )
+    elif "pad_id" in parts.settings and passed:
+        cause += f". libmmt masks each id {parts.settings['pad_id']}, wherever it stands, and no other"
+    raise refusal(step, cause)
 
 
 def export_proved(
     module: object, example: tuple[ArrayLike, ArrayLike], folder: Path, settings: dict[str, Any]
 ) -> None:
+    if len(example) != 2:
+        raise ValueError(
+            "the example is (images, ids); wrap a module that takes a mask, and make the mask from the ids"
+        )
     images, ids = (torch.as_tensor(each).detach().cpu() for each in example)
     if (
         images.ndim != 4
@@ -173,7 +201,9 @@ def export_proved(
     given = {name: value for name, value in settings.items() if value is not None or name == "pad_to"}
     with (
         tempfile.TemporaryDirectory(prefix=".mmt-export-", dir=home) as scratch,
+        torch.inference_mode(False),
         torch.no_grad(),
+        torch.autocast("cpu", enabled=False),
         torch.random.fork_rng(devices=[]),
         warnings.catch_warnings(),
     ):
@@ -181,7 +211,7 @@ def export_proved(
         torch.default_generator.manual_seed(0)
         draft = Path(scratch) / "model"
         draft.mkdir()
-        _prove(working_copy(module), images.float(), ids, draft, given)
+        _prove(working_copy(module), images.float().clone(), ids.clone(), draft, given)
         folder.mkdir(parents=True, exist_ok=True)
         for file in sorted(draft.iterdir(), key=lambda file: file.suffix == ".safetensors"):
             file.rename(folder / file.name)  # the weights come last: without them nothing loads

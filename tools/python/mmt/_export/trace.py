@@ -1,5 +1,6 @@
 """Runs a module and records the layers that it calls, with their weights, inputs and outputs."""
 
+import contextlib
 import copy
 import inspect
 from collections.abc import Callable, Mapping, Sequence
@@ -43,7 +44,7 @@ def rows(values: Tensor) -> Tensor:
     return values.reshape(-1, values.shape[-1])
 
 
-@dataclass
+@dataclass(eq=False)
 class Call:
     letter: str
     arguments: dict[str, Any]
@@ -54,14 +55,17 @@ class Call:
 class Trace(TorchFunctionMode):
     """Watching functions, rather than modules, sees pruned and parametrised weights as they are used.
 
-    With `disturb`, the embedding of that id is changed in passing.
+    With `length`, it raises Stop after so many calls.
     """
 
-    def __init__(self, disturb: int | None = None) -> None:
+    class Stop(BaseException):
+        pass
+
+    def __init__(self, length: int = 0) -> None:
         super().__init__()
         self.calls: list[Call] = []
-        self.constants: set[int] = set()  # what integer tensors are compared or combined with
-        self._disturb = disturb
+        self.lookups: dict[int, Tensor] = {}  # by call: zeros that were added to an embedding's output
+        self._length = length
 
     def __torch_function__(
         self,
@@ -71,21 +75,18 @@ class Trace(TorchFunctionMode):
         kwargs: Mapping[str, Any] | None = None,
     ) -> object:
         result = func(*args, **(kwargs or {}))
-        if func in LAYERS:
-            letter, names = LAYERS[func]
-            arguments = dict(zip(names, args, strict=False)) | dict(kwargs or {})
-            output = result[0] if letter == "A" else result
-            if letter == "E" and self._disturb is not None:
-                output += (arguments["input"] == self._disturb)[..., None] * torch.randn_like(output)
-            self.calls.append(Call(letter, arguments, arguments["input"].clone(), output.clone()))
-        elif len(args) == 2 and _is_integers(args[0]):
-            small = _is_integers(args[1]) and args[1].numel() <= 8
-            self.constants.update(args[1].flatten().tolist() if small else args[1:] * (type(args[1]) is int))
+        if func not in LAYERS:
+            return result
+        letter, names = LAYERS[func]
+        if letter == "E":
+            self.lookups[len(self.calls)] = torch.zeros_like(result, requires_grad=True)
+            result = result + self.lookups[len(self.calls)]
+        arguments = dict(zip(names, args, strict=False)) | dict(kwargs or {})
+        output = result[0] if letter == "A" else result
+        self.calls.append(Call(letter, arguments, arguments["input"].clone(), output.clone()))
+        if len(self.calls) == self._length:
+            raise Trace.Stop
         return result
-
-
-def _is_integers(value: object) -> bool:
-    return isinstance(value, Tensor) and value.dtype in (torch.int64, torch.int32)
 
 
 def working_copy(module: object) -> nn.Module:
@@ -102,7 +103,7 @@ def working_copy(module: object) -> nn.Module:
     computed = {
         id(value): value.detach() for value in attributes if isinstance(value, Tensor) and value.grad_fn
     }
-    return copy.deepcopy(inner, computed).to("cpu", torch.float32).eval()
+    return copy.deepcopy(inner, computed).to("cpu", torch.float32).eval().requires_grad_(False)
 
 
 def run(module: nn.Module, pixels: Tensor, ids: Tensor) -> Tensor:
@@ -113,7 +114,7 @@ def run(module: nn.Module, pixels: Tensor, ids: Tensor) -> Tensor:
     return vectors
 
 
-def trace(module: nn.Module, pixels: Tensor, ids: Tensor, disturb: int | None = None) -> Trace:
-    with Trace(disturb) as seen:
+def trace(module: nn.Module, pixels: Tensor, ids: Tensor, length: int = 0) -> Trace:
+    with Trace(length) as seen, contextlib.suppress(Trace.Stop):
         run(module, pixels, ids)
     return seen
