@@ -32,7 +32,8 @@ typedef enum mmt_status {
     MMT_ERROR_UNSUPPORTED = 5, /* well formed, but not something that this library or machine runs */
     MMT_ERROR_SETTING = 6,     /* a setting is missing, or at odds with the tensors */
     MMT_ERROR_INPUT = 7,       /* a picture or text does not fit the model */
-    MMT_ERROR_LIMIT = 8        /* past a limit in docs/limits.md */
+    MMT_ERROR_LIMIT = 8,       /* past a limit in docs/limits.md */
+    MMT_ERROR_TIMEOUT = 9      /* the input was not started within the session's max_seconds */
 } mmt_status;
 
 typedef struct mmt_error {
@@ -135,6 +136,7 @@ typedef struct mmt_info {
     size_t tensor_count;
     const mmt_setting_info *settings; /* those in force */
     size_t setting_count;
+    const char *kernels; /* the arithmetic in use: equal names give equal bits, except for "blas" */
 } mmt_info;
 
 /* Owned by the model. Later versions may add fields at the end. */
@@ -255,10 +257,13 @@ typedef struct mmt_session_options {
     size_t struct_size;
     size_t threads;      /* the caller's included; 0 for the CPUs that the process may use */
     const char *backend; /* for mmt_attention; a model brings its own */
+    /* If above 0, a batch starts no more inputs after this long, so that the caller can attend to other
+     * things and then give the rest again. Its first input always runs. */
+    double max_seconds;
 } mmt_session_options;
 
 static inline mmt_session_options mmt_session_defaults(void) {
-    mmt_session_options options = {sizeof options, 0, NULL};
+    mmt_session_options options = {sizeof options, 0, NULL, 0};
     return options;
 }
 

@@ -25,6 +25,7 @@ static head_matrices heads_first(const float *values, size_t rows, size_t cols) 
 
 mmt_status mmt_attention(mmt_session *session, const mmt_attention_args *args, float *out, size_t capacity,
                          mmt_error *error) {
+    HOLD_CANCELLATION;
     TRY(session_begin(session, error));
     REQUIRE(args, error);
     mmt_attention_args in;

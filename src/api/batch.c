@@ -1,7 +1,8 @@
-/* mmt_embed and mmt_predict. A batch is cut into chunks that go through the model in one pass each. While
- * there is a chunk for every thread, each thread decodes and runs its own; the threads share the work on the
- * rest. */
+/* mmt_embed and mmt_predict. A batch is cut into chunks of a few inputs that go through the model together.
+ * While there is a chunk for every thread, each thread decodes and runs its own; the threads share the work
+ * on the rest. */
 #include "api/api.h"
+#include "base/clock.h"
 
 #include <math.h>
 #include <stdatomic.h>
@@ -15,6 +16,8 @@ typedef struct batch {
     bool logits;
     matrix out; /* a row an input */
     mmt_error *errors;
+    budget decoding;
+    double deadline;             /* 0 for none */
     size_t chunks;               /* of nearly equal size */
     atomic_size_t first_failure; /* index * STATUS_CODES + status */
 } batch;
@@ -47,27 +50,37 @@ static void run_pass(batch *job, workspace *work, const sample *samples, const s
     }
 }
 
+/* The first input always runs, so that a caller who goes on with the rest makes progress. */
+static mmt_status read_input(batch *job, size_t index, arena *memory, sample *read) {
+    mmt_error *error = error_of(job, index);
+    error_clear(error);
+    if (index > 0 && job->deadline > 0 && seconds_now() > job->deadline)
+        return FAIL(error, MMT_ERROR_TIMEOUT, "not started within the session's max_seconds");
+    return model_read(job->model, &job->inputs[index], &job->decoding, memory, read, error);
+}
+
 static void run_chunk(batch *job, size_t chunk, arena *memory, pool *workers) {
     const size_t first = chunk * job->out.rows / job->chunks, end = (chunk + 1) * job->out.rows / job->chunks;
-    arena_reset(memory, 0);
-    workspace work = workspace_make(&job->model->kernels, workers, memory);
-    for (int with_picture = 0; with_picture < 2; with_picture++) {
-        sample samples[MAX_TOGETHER];
-        size_t indices[MAX_TOGETHER], count = 0;
-        for (size_t index = first; index < end; index++) {
-            if ((job->inputs[index].image.kind != MMT_IMAGE_NONE) != with_picture)
-                continue;
-            error_clear(error_of(job, index));
-            const mmt_status status =
-                model_read(job->model, &job->inputs[index], memory, &samples[count], error_of(job, index));
-            if (status == MMT_OK)
+    for (int with_picture = 0; with_picture < 2; with_picture++)
+        for (size_t index = first; index < end;) {
+            sample samples[MAX_TOGETHER];
+            size_t indices[MAX_TOGETHER], count = 0;
+            arena_reset(memory, 0);
+            for (size_t rows = 0; index < end && rows < ENOUGH_ROWS; index++) {
+                if ((job->inputs[index].image.kind != MMT_IMAGE_NONE) != with_picture)
+                    continue;
+                const mmt_status status = read_input(job, index, memory, &samples[count]);
+                if (status != MMT_OK) {
+                    fail_input(job, index, status);
+                    continue;
+                }
+                rows += samples[count].layout.tokens;
                 indices[count++] = index;
-            else
-                fail_input(job, index, status);
+            }
+            workspace work = workspace_make(&job->model->kernels, workers, memory);
+            if (count)
+                run_pass(job, &work, samples, indices, count);
         }
-        if (count)
-            run_pass(job, &work, samples, indices, count);
-    }
 }
 
 static void chunk_task(void *context, size_t chunk, size_t thread) {
@@ -89,6 +102,7 @@ static mmt_status check_call(batch *job, size_t capacity, mmt_error *error) {
 }
 
 static mmt_status run_batch(batch *job, size_t capacity) {
+    HOLD_CANCELLATION;
     const size_t count = job->out.rows;
     mmt_error error;
     const mmt_status status = check_call(job, capacity, &error);
@@ -105,6 +119,8 @@ static mmt_status run_batch(batch *job, size_t capacity) {
     job->chunks = size_min(count, round_up(divide_up(count, together), count >= threads ? threads : 1));
     const size_t apart = job->chunks - job->chunks % threads;
 
+    job->decoding = budget_of(job->session->decoding_bytes);
+    job->deadline = job->session->max_seconds > 0 ? seconds_now() + job->session->max_seconds : 0;
     atomic_init(&job->first_failure, SIZE_MAX);
     pool_run(workers, apart, chunk_task, job);
     for (size_t chunk = apart; chunk < job->chunks; chunk++)

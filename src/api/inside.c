@@ -7,7 +7,7 @@ static mmt_status read_input(mmt_session *session, const mmt_model *model, const
     REQUIRE(model, error);
     REQUIRE(input, error);
     *read = ARENA_NEW(session->memory, sample, 1);
-    return *read ? model_read(model, input, session->memory, *read, error) : FAIL_MEMORY(error);
+    return *read ? model_read(model, input, NULL, session->memory, *read, error) : FAIL_MEMORY(error);
 }
 
 /* A result replaces the last of its kind only once it is whole, since that may have been this call's input.
@@ -21,6 +21,7 @@ static mmt_status keep(arena *last, arena *fresh, mmt_status status) {
 
 mmt_status mmt_input_layout(mmt_session *session, const mmt_model *model, const mmt_input *input,
                             const mmt_layout **layout, mmt_error *error) {
+    HOLD_CANCELLATION;
     REQUIRE(layout, error);
     *layout = NULL;
     sample *read = NULL;
@@ -40,6 +41,7 @@ mmt_status mmt_input_layout(mmt_session *session, const mmt_model *model, const 
 
 mmt_status mmt_token_states(mmt_session *session, const mmt_model *model, const mmt_input *input,
                             float *states, size_t capacity, mmt_error *error) {
+    HOLD_CANCELLATION;
     sample *read = NULL;
     TRY(read_input(session, model, input, &read, error));
     const matrix out = matrix_over(states, read->layout.tokens, read->layout.width);
@@ -56,6 +58,7 @@ mmt_status mmt_token_states(mmt_session *session, const mmt_model *model, const 
 mmt_status mmt_attention_weights(mmt_session *session, const mmt_model *model, const mmt_input *input,
                                  int block, bool per_head, float *weights, size_t capacity,
                                  mmt_error *error) {
+    HOLD_CANCELLATION;
     sample *read = NULL;
     TRY(read_input(session, model, input, &read, error));
     const mmt_layout *layout = &read->layout;
@@ -75,6 +78,7 @@ mmt_status mmt_attention_weights(mmt_session *session, const mmt_model *model, c
 
 mmt_status mmt_image_decode(mmt_session *session, const mmt_model *model, const mmt_image *image,
                             mmt_image *rgb, mmt_error *error) {
+    HOLD_CANCELLATION;
     TRY(session_begin(session, error));
     REQUIRE(model, error);
     REQUIRE(image, error);

@@ -32,6 +32,7 @@ static mmt_status finish_load(mmt_status opened, model_files *files, const mmt_s
 
 mmt_status mmt_model_load(const char *path, const mmt_load_options *options, mmt_model **model,
                           mmt_error *error) {
+    HOLD_CANCELLATION;
     mmt_load_options known;
     model_files files = {0};
     TRY(begin_load(options, &known, model, error));
@@ -41,6 +42,7 @@ mmt_status mmt_model_load(const char *path, const mmt_load_options *options, mmt
 
 mmt_status mmt_model_load_memory(const void *bytes, size_t size, const mmt_load_options *options,
                                  mmt_model **model, mmt_error *error) {
+    HOLD_CANCELLATION;
     mmt_load_options known;
     model_files files = {0};
     TRY(begin_load(options, &known, model, error));
@@ -51,6 +53,7 @@ mmt_status mmt_model_load_memory(const void *bytes, size_t size, const mmt_load_
 
 mmt_status mmt_model_random(uint64_t seed, const mmt_load_options *options, mmt_model **model,
                             mmt_error *error) {
+    HOLD_CANCELLATION;
     mmt_load_options known;
     model_files files = {0};
     TRY(begin_load(options, &known, model, error));

@@ -8,6 +8,7 @@ enum { MAX_POSITIONS = 1 << 24 };
 
 mmt_status mmt_nonlocal_load(const char *path, const mmt_load_options *options, mmt_nonlocal **block,
                              mmt_error *error) {
+    HOLD_CANCELLATION;
     error_clear(error);
     REQUIRE(block, error);
     *block = NULL;
@@ -61,6 +62,7 @@ static mmt_status read_shape(const mmt_nonlocal *block, const size_t *shape, siz
 
 mmt_status mmt_nonlocal_run(mmt_session *session, const mmt_nonlocal *block, const float *features,
                             const size_t *shape, size_t rank, float *out, size_t capacity, mmt_error *error) {
+    HOLD_CANCELLATION;
     TRY(session_begin(session, error));
     REQUIRE(block, error);
     REQUIRE(features, error);

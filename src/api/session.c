@@ -4,6 +4,7 @@
 #include <strings.h>
 
 mmt_status mmt_session_create(const mmt_session_options *options, mmt_session **session, mmt_error *error) {
+    HOLD_CANCELLATION;
     error_clear(error);
     REQUIRE(session, error);
     *session = NULL;
@@ -21,12 +22,15 @@ mmt_status mmt_session_create(const mmt_session_options *options, mmt_session **
         return FAIL_MEMORY(error);
     }
     made->workers = workers;
+    made->max_seconds = known.max_seconds;
+    made->decoding_bytes = budget_for_process();
     made->kernels = kernels;
     *session = made;
     return MMT_OK;
 }
 
 void mmt_session_free(mmt_session *session) {
+    HOLD_CANCELLATION;
     if (!session)
         return;
     for (size_t i = 0; i < pool_threads(session->workers); i++)

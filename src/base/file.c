@@ -2,14 +2,39 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 mmt_status file_error(const char *path, mmt_error *error) {
+    const bool exhausted = errno == ENOMEM || errno == EMFILE || errno == ENFILE;
+    const mmt_status status = exhausted ? MMT_ERROR_RESOURCES : MMT_ERROR_FILE;
     char buffer[128];
-    const char *cause = strerror_r(errno, buffer, sizeof buffer);
-    error_at(error, FAIL(error, MMT_ERROR_FILE, "%s", cause), path);
-    return MMT_ERROR_FILE;
+    error_at(error, FAIL(error, status, "%s", strerror_r(errno, buffer, sizeof buffer)), path);
+    return status;
+}
+
+static int open_to_read(const char *path, int flags) {
+    int descriptor;
+    do
+        descriptor = open(path, O_RDONLY | O_CLOEXEC | flags);
+    while (descriptor < 0 && errno == EINTR);
+    return descriptor;
+}
+
+mmt_status file_open_regular(const char *path, int *descriptor, struct stat *about, mmt_error *error) {
+    *descriptor = open_to_read(path, O_NONBLOCK); /* opening a pipe must not wait for a writer */
+    if (*descriptor < 0)
+        return file_error(path, error);
+    mmt_status status = fstat(*descriptor, about) == 0 ? MMT_OK : file_error(path, error);
+    if (status == MMT_OK && !S_ISREG(about->st_mode))
+        status = error_at(error,
+                          FAIL(error, MMT_ERROR_FILE, "%s, not a regular file",
+                               S_ISDIR(about->st_mode) ? "a folder" : "a pipe or a device"),
+                          path);
+    if (status != MMT_OK) {
+        close(*descriptor);
+        *descriptor = -1;
+    }
+    return status;
 }
 
 mmt_status file_read_open(int descriptor, const char *name, size_t limit, arena *memory, byte_span *content,
@@ -39,7 +64,7 @@ mmt_status file_read_open(int descriptor, const char *name, size_t limit, arena 
 }
 
 mmt_status file_read(const char *path, size_t limit, arena *memory, byte_span *content, mmt_error *error) {
-    const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    const int descriptor = open_to_read(path, 0);
     if (descriptor < 0)
         return file_error(path, error);
     const mmt_status status = file_read_open(descriptor, path, limit, memory, content, error);

@@ -3,6 +3,8 @@
 
 #include "base/memory.h"
 
+#include <sys/stat.h>
+
 typedef struct byte_span {
     const uint8_t *data;
     size_t size;
@@ -14,6 +16,10 @@ mmt_status file_read(const char *path, size_t limit, arena *memory, byte_span *c
 /* The same from an open descriptor, which stays open. */
 mmt_status file_read_open(int descriptor, const char *name, size_t limit, arena *memory, byte_span *content,
                           mmt_error *error);
+
+/* Opens a file to read, but refuses a pipe or a device without waiting for it. After a failure *descriptor is
+ * -1. */
+mmt_status file_open_regular(const char *path, int *descriptor, struct stat *about, mmt_error *error);
 
 /* Fails with the system's words for errno. */
 mmt_status file_error(const char *path, mmt_error *error);

@@ -4,7 +4,10 @@
 
 #include <errno.h>
 
-enum { MAX_FILE_SIZE = 64 << 20 };
+enum {
+    MAX_FILE_SIZE = 64 << 20,
+    MAX_DEPTH = 128 /* jansson recurses, and its own limit would overflow a small thread's stack */
+};
 
 /* The length of Python's word for a real that is not finite, if one starts at `at`. */
 static size_t non_finite_word(byte_span text, size_t at) {
@@ -53,12 +56,17 @@ typedef struct feed {
     bool exhausted;
 } feed;
 
-static size_t filler_length(byte_span text) {
+/* Also finds how deeply the text nests. */
+static size_t filler_length(byte_span text, ptrdiff_t *deepest) {
     size_t power = 8, run = 0;
+    ptrdiff_t depth = 0;
     string_state string = {0};
     for (size_t at = 0; at < text.size; at++) {
         run = !string.inside && (text.data[at] == ',' || text.data[at] <= ' ') ? 0 : run + 1;
         power *= run > power ? 2 : 1;
+        if (!string.inside)
+            depth += ((text.data[at] | 0x20) == '{') - ((text.data[at] | 0x20) == '}'); /* or [ and ] */
+        *deepest = depth > *deepest ? depth : *deepest;
         follow_strings(&string, text.data[at]);
     }
     return power + 2;
@@ -86,7 +94,12 @@ static size_t feed_jansson(void *buffer, size_t room, void *context) {
 }
 
 mmt_status json_parse_strict(byte_span text, size_t flags, json_t **root, mmt_error *error) {
-    feed from = {filler_length(text), {span_of("[\""), span_of("\","), text, span_of("]")}, 0, false};
+    ptrdiff_t depth = 0;
+    const size_t filler = filler_length(text, &depth);
+    *root = NULL;
+    if (depth > MAX_DEPTH)
+        return FAIL(error, MMT_ERROR_LIMIT, "the JSON nests past the depth limit of %d", MAX_DEPTH);
+    feed from = {filler, {span_of("[\""), span_of("\","), text, span_of("]")}, 0, false};
     const size_t end = 4 + from.filler + text.size;
     json_error_t fault;
     errno = 0;

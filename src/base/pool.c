@@ -1,5 +1,6 @@
 #include "base/pool.h"
 
+#include "base/clock.h"
 #include "base/cpu.h"
 #include "base/size.h"
 
@@ -8,10 +9,10 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <time.h>
 #include <unistd.h>
 
-enum { BUSY_WAIT_NS = 300000, SPINS_PER_YIELD = 64 };
+enum { SPINS_PER_YIELD = 64 };
+static const double BUSY_WAIT_SECONDS = 300e-6;
 
 typedef struct worker {
     pool *owner;
@@ -47,14 +48,8 @@ static bool is_done(pool *p) {
     return atomic_load(&p->unfinished) == 0;
 }
 
-static int64_t now_ns(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
-}
-
 static void gate_wait(pool *p, gate *at, bool (*ready)(pool *)) {
-    for (const int64_t until = now_ns() + BUSY_WAIT_NS; now_ns() < until; sched_yield())
+    for (const double until = seconds_now() + BUSY_WAIT_SECONDS; seconds_now() < until; sched_yield())
         for (int spin = 0; spin < SPINS_PER_YIELD; spin++) {
             if (ready(p))
                 return;

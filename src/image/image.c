@@ -7,6 +7,7 @@
 #include "image/resize.h"
 
 #include <math.h>
+#include <unistd.h>
 
 /* A caller's image, opened: a picture to resize, or ready pixels. */
 typedef struct source {
@@ -33,6 +34,17 @@ static mmt_status open_pixels(const mmt_image *image, source *opened, mmt_error 
     return raster_open(&rows, &opened->scratch, &opened->picture, error);
 }
 
+static mmt_status read_file(const char *path, source *opened, byte_span *content, mmt_error *error) {
+    int descriptor;
+    struct stat about;
+    TRY(file_open_regular(path, &descriptor, &about, error));
+    budget_claim(&opened->picture.share, (size_t)about.st_size);
+    const mmt_status status =
+        file_read_open(descriptor, path, PICTURE_MAX_BYTES, &opened->scratch, content, error);
+    close(descriptor);
+    return status;
+}
+
 /* A .npy's values go to `memory`. */
 static mmt_status open_source(const mmt_image *image, const image_recipe *recipe, arena *memory,
                               source *opened, mmt_error *error) {
@@ -47,7 +59,7 @@ static mmt_status open_source(const mmt_image *image, const image_recipe *recipe
 
     byte_span file = {image->data, image->size};
     if (image->kind == MMT_IMAGE_FILE) {
-        TRY(file_read(image->data, PICTURE_MAX_BYTES, &opened->scratch, &file, error));
+        TRY(read_file(image->data, opened, &file, error));
         opened->name = image->data;
     }
     if (npy_recognise(file))
@@ -58,6 +70,7 @@ static mmt_status open_source(const mmt_image *image, const image_recipe *recipe
 static mmt_status close_source(source *opened, mmt_status status, mmt_error *error) {
     picture_close(&opened->picture);
     arena_free(&opened->scratch);
+    budget_release(&opened->picture.share);
     return error_at(error, status, opened->name);
 }
 
@@ -71,6 +84,8 @@ static mmt_status resize_source(source *opened, const image_recipe *recipe, bool
     const size_t height = picture_is_turned(stored) ? stored->width : stored->height;
     *plan = whole ? (geometry){{width, width, 0, width}, {height, height, 0, height}}
                   : geometry_plan(recipe, width, height);
+    if (!whole)
+        TRY(check_patches(recipe, plan->y.cropped, plan->x.cropped, error));
     const resize_job job = {*plan, recipe->filter, !whole && recipe->channels == 1,
                             resample_choose(cpu_features())};
     return resize_picture(stored, &job, &opened->scratch, result, error);
@@ -128,9 +143,9 @@ static mmt_status picture_to_floats(source *opened, const image_recipe *recipe, 
     return MMT_OK;
 }
 
-mmt_status image_prepare(const mmt_image *image, const image_recipe *recipe, arena *memory, pixels *ready,
-                         mmt_error *error) {
-    source opened = {0};
+mmt_status image_prepare(const mmt_image *image, const image_recipe *recipe, budget *shared, arena *memory,
+                         pixels *ready, mmt_error *error) {
+    source opened = {.picture.share.from = shared};
     mmt_status status = open_source(image, recipe, memory, &opened, error);
     if (status == MMT_OK && !opened.ready.values)
         status = picture_to_floats(&opened, recipe, memory, error);

@@ -1,6 +1,7 @@
 /* A picture of any format, as rows of RGB read from top to bottom in the order that they are stored. */
 #pragma once
 
+#include "base/budget.h"
 #include "image/decoders/bytes.h"
 #include "kernels/resample/resample.h"
 
@@ -9,6 +10,7 @@ enum { PICTURE_MAX_SIDE = 65535, PICTURE_MAX_PIXELS = 1 << 28, PICTURE_MAX_BYTES
 typedef struct picture {
     size_t width, height;
     unsigned orientation; /* EXIF's 1 to 8 */
+    budget_share share;   /* a decoder claims here what it needs for the whole picture */
     void *state;
     /* Fills the next `count` rows, at most RESAMPLE_BLOCK, of which the first is row `first`. A file is known
      * to be whole only when its last row has been read. */
@@ -16,8 +18,8 @@ typedef struct picture {
     void (*close)(void *state); /* may be NULL */
 } picture;
 
-/* Content decides the format. `file` and `scratch` must outlive the picture, which is to be closed even if
- * this fails. */
+/* Content decides the format. `opened` is zeroed but for its share. `file` and `scratch` must outlive the
+ * picture, which is to be closed even if this fails. */
 typedef mmt_status picture_opener(byte_span file, arena *scratch, picture *opened, mmt_error *error);
 picture_opener picture_open, picture_open_jpeg, picture_open_png, picture_open_webp, picture_open_bmp,
     picture_open_gif;

@@ -6,6 +6,7 @@
 #include <math.h>
 
 static mmt_status check_shape(const pixels *given, const image_recipe *recipe, mmt_error *error) {
+    TRY(check_patches(recipe, given->height, given->width, error));
     const bool any_size = recipe->fit == FIT_KEEP_PROPORTIONS;
     const size_t height = any_size ? recipe->patch_size : recipe->height;
     const size_t width = any_size ? recipe->patch_size : recipe->width;

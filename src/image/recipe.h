@@ -22,6 +22,7 @@ typedef struct image_recipe {
     crop_rounding rounding;
     double rescale, mean[3], std[3]; /* value = (byte * rescale - mean) / std */
     bool exif;
+    size_t max_patches; /* 0 for no limit */
 } image_recipe;
 
 typedef struct pixels {
@@ -29,3 +30,13 @@ typedef struct pixels {
     size_t channels, height, width;
     float window[4]; /* as in mmt_layout */
 } pixels;
+
+static inline mmt_status check_patches(const image_recipe *recipe, size_t height, size_t width,
+                                       mmt_error *error) {
+    const size_t patches =
+        recipe->max_patches ? size_mul(height / recipe->patch_size, width / recipe->patch_size) : 0;
+    if (patches > recipe->max_patches)
+        return FAIL(error, MMT_ERROR_LIMIT, "%zu patches are more than the limit of %zu tokens", patches,
+                    recipe->max_patches);
+    return MMT_OK;
+}

@@ -71,7 +71,7 @@ typedef struct rounded {
 } rounded;
 
 typedef struct kernel_table {
-    const char *backend, *precision;
+    const char *backend, *name, *precision;
     operand_format format;
     bool serial;                 /* it has threads of its own: call it from one thread */
     size_t row_tile;             /* `linear` is fastest on a multiple of these rows */

@@ -48,6 +48,7 @@ static mmt_status fill_table(const tier *chosen, kernel_table *table, mmt_error 
             own = next;
     own->fill(chosen->format, table);
     table->backend = chosen->backend;
+    table->name = chosen->format == FORMAT_PAIRED ? "avx512-paired" : chosen->backend;
     table->precision = chosen->precision;
     return chosen->fill ? MMT_OK : kernels_use_blas(table, error);
 }

@@ -8,6 +8,8 @@
 #include "nn/head.h"
 #include "text/text.h"
 
+enum { MAX_SEQUENCE = 1 << 18 }; /* tokens */
+
 /* ---- The encoder ---- */
 
 /* What a family calls the tensors of its encoder, and the defaults of its settings. */

@@ -80,6 +80,8 @@ void load_pictures(loader *load, image_recipe *recipe, size_t patches, const pro
     recipe->channels = load->info->channels;
     recipe->patch_size = setting_size(&load->settings, SETTING_PATCH_SIZE);
     load_image_size(load, recipe, recipe->patch_size, patches);
+    recipe->max_patches = MAX_SEQUENCE;
+    LOADER_TRY(load, check_patches(recipe, recipe->height, recipe->width, load->error));
     load_fit(load, recipe, defaults);
     recipe->filter =
         (image_filter)loader_choice(load, SETTING_FILTER, defaults->filter,

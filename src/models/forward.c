@@ -16,8 +16,8 @@ static mmt_status check_modalities(const mmt_info *info, bool image, bool text, 
     return fault ? FAIL(error, MMT_ERROR_INPUT, "this %s model %s", info->family, fault) : MMT_OK;
 }
 
-mmt_status model_read(const mmt_model *model, const mmt_input *input, arena *memory, sample *read,
-                      mmt_error *error) {
+mmt_status model_read(const mmt_model *model, const mmt_input *input, budget *decoding, arena *memory,
+                      sample *read, mmt_error *error) {
     const bool image = input->image.kind != MMT_IMAGE_NONE, text = input->text.kind != MMT_TEXT_NONE;
     TRY(check_modalities(&model->info, image, text, error));
     *read =
@@ -29,7 +29,7 @@ mmt_status model_read(const mmt_model *model, const mmt_input *input, arena *mem
         layout->id_count = read->text.count;
     }
     if (image) {
-        TRY(image_prepare(&input->image, &model->image, memory, &read->image, error));
+        TRY(image_prepare(&input->image, &model->image, decoding, memory, &read->image, error));
         layout->grid_height = read->image.height / model->image.patch_size;
         layout->grid_width = read->image.width / model->image.patch_size;
         const float *seen = read->image.window;
@@ -50,7 +50,6 @@ mmt_status model_read(const mmt_model *model, const mmt_input *input, arena *mem
 }
 
 size_t model_together(const mmt_model *model, const mmt_input *input) {
-    enum { ENOUGH_ROWS = 256 }; /* to hide the time that fetching the weights takes */
     if (input->image.kind == MMT_IMAGE_NONE || !model->info.channels)
         return size_max(1, model->texts_together);
     const size_t patches =

@@ -77,6 +77,7 @@ static void load_family(loader *load, const model_files *files, mmt_model *model
         return;
     model->info.family = load->kind->name;
     model->info.backend = model->kernels.backend;
+    model->info.kernels = model->kernels.name;
     model->info.precision = model->kernels.precision;
     model->outputs.no_head =
         "this checkpoint has no head that is supported: name a linear layer in the setting \"head\"";

@@ -87,6 +87,12 @@ static mmt_status open_random(uint64_t seed, const mmt_load_options *options, ar
         return FAIL(error, MMT_ERROR_LIMIT, "a random model of depth %zu is past the limit of %d", depth,
                     MAX_DEPTH);
 
+    size_t image[2];
+    setting_sizes(&sizes, SETTING_IMAGE_SIZE, image);
+    const image_recipe limit = {.patch_size = setting_size(&sizes, SETTING_PATCH_SIZE),
+                                .max_patches = MAX_SEQUENCE};
+    TRY(check_patches(&limit, image[0], image[1], error));
+
     tensor_list list = {.memory = memory,
                         .items = ARENA_NEW(memory, random_tensor, FIXED_TENSORS + depth * BLOCK_TENSORS)};
     if (list.items)

@@ -6,9 +6,9 @@
 #include "load/parts.h"
 
 enum {
-    MAX_SEQUENCE = 1 << 18, /* tokens */
-    MOST_CLASSES = 8,       /* in each of a family's lists of processors and tokenizers */
-    MAX_TOGETHER = 32       /* inputs in one pass */
+    ENOUGH_ROWS = 256, /* in one pass, to hide the time that fetching the weights takes */
+    MOST_CLASSES = 8,  /* in each of a family's lists of processors and tokenizers */
+    MAX_TOGETHER = 32  /* inputs in one pass */
 };
 
 /* One input, read and checked. */
@@ -73,9 +73,9 @@ mmt_status model_random_checkpoint(uint64_t seed, const mmt_load_options *option
                                    mmt_error *error);
 extern const mmt_setting RANDOM_MODEL_DEFAULTS[];
 
-/* Whatever the sample needs is left in `memory`. */
-mmt_status model_read(const mmt_model *model, const mmt_input *input, arena *memory, sample *read,
-                      mmt_error *error);
+/* Whatever the sample needs is left in `memory`. `decoding` is as for image_prepare. */
+mmt_status model_read(const mmt_model *model, const mmt_input *input, budget *decoding, arena *memory,
+                      sample *read, mmt_error *error);
 
 /* For a family's `arrange`, on an input with a picture. */
 void layout_without_class_token(mmt_layout *layout);

@@ -42,9 +42,9 @@ static void embed_labels(loader *load, workspace *work, const mmt_model *model, 
     sample samples[MAX_TOGETHER] = {0};
     for (size_t i = 0; i < rows.rows; i++) {
         const mmt_input input = {.text = mmt_text_string(labels[i])};
-        LOADER_TRY(load,
-                   error_at(load->error, model_read(model, &input, work->memory, &samples[i], load->error),
-                            labels[i]));
+        LOADER_TRY(load, error_at(load->error,
+                                  model_read(model, &input, NULL, work->memory, &samples[i], load->error),
+                                  labels[i]));
     }
     if (load->status != MMT_OK)
         return;

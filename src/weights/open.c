@@ -41,7 +41,7 @@ static mmt_status add_source(checkpoint *file, const byte_source *source, mmt_er
 
 static mmt_status add_file(checkpoint *file, const char *path, mmt_error *error) {
     byte_source *source = &file->sources[file->source_count++];
-    TRY(error_at(error, source_open(path, source, error), path));
+    TRY(source_open(path, source, error));
     return add_source(file, source, error);
 }
 

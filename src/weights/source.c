@@ -1,18 +1,12 @@
 #include "weights/source.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 mmt_status source_open(const char *path, byte_source *source, mmt_error *error) {
-    /* O_NONBLOCK: opening a pipe must not wait for a writer. */
-    *source = (byte_source){.name = path, .descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
+    *source = (byte_source){.name = path};
     struct stat about;
-    if (source->descriptor < 0 || fstat(source->descriptor, &about) != 0)
-        return file_error(NULL, error);
-    if (!S_ISREG(about.st_mode))
-        return FAIL(error, MMT_ERROR_FILE, "not a regular file; weights can't come from a pipe or a device");
+    TRY(file_open_regular(path, &source->descriptor, &about, error));
     source->size = (size_t)about.st_size;
     source->written = about.st_mtim;
     return MMT_OK;

@@ -13,7 +13,7 @@ typedef struct byte_source {
     struct timespec written; /* when it was opened */
 } byte_source;
 
-/* Keeps `path` as the name. Whatever it returns, end with source_close. */
+/* Keeps `path` as the name, and gives it in a message. Whatever it returns, end with source_close. */
 mmt_status source_open(const char *path, byte_source *source, mmt_error *error);
 void source_close(byte_source *source);
 

@@ -171,7 +171,7 @@ static void wrong_calls_are_refused(void **state) {
     assert_fails(
         mmt_model_random(1, &(mmt_load_options){sizeof(mmt_load_options), .towers = 3}, &none, &error),
         MMT_ERROR_ARGUMENT, "towers");
-    assert_fails(mmt_session_create(&(mmt_session_options){sizeof(mmt_session_options), 9999, NULL},
+    assert_fails(mmt_session_create(&(mmt_session_options){sizeof(mmt_session_options), 9999, NULL, 0},
                                     &no_session, &error),
                  MMT_ERROR_LIMIT, "threads");
     mmt_model_free(NULL);
@@ -186,14 +186,15 @@ static void options_may_be_older_or_newer_than_the_library(void **state) {
     struct {
         mmt_session_options known;
         size_t later;
-    } options = {{sizeof options, 3, NULL}, 0};
+    } options = {{sizeof options, 3, NULL, 0}, 0};
     mmt_session *session = NULL;
     assert_ok(mmt_session_create(&options.known, &session, &error));
     assert_int_equal(mmt_session_threads(session), 3);
     mmt_session_free(session);
     options.later = 1;
     assert_fails(mmt_session_create(&options.known, &session, &error), MMT_ERROR_UNSUPPORTED, mmt_version());
-    options.known = (mmt_session_options){offsetof(mmt_session_options, backend), 1, "past the struct's end"};
+    options.known =
+        (mmt_session_options){offsetof(mmt_session_options, backend), 1, "past the struct's end", 0};
     assert_ok(mmt_session_create(&options.known, &session, &error));
     mmt_session_free(session);
 }

@@ -28,7 +28,7 @@ static void faults_have_a_place(void **state) {
     assert_fails(json_parse((byte_span){wide, sizeof wide}, "c.json", &root, &error), MMT_ERROR_FORMAT,
                  "UTF-16");
     const byte_span deep = {memset(arena_alloc(test_memory(), 100000, 1), '[', 100000), 100000};
-    assert_fails(json_parse(deep, "c.json", &root, &error), MMT_ERROR_FORMAT, "depth");
+    assert_fails(json_parse(deep, "c.json", &root, &error), MMT_ERROR_LIMIT, "depth");
     assert_null(root);
 }
 

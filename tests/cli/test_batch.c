@@ -35,7 +35,8 @@ static void kill_and_resume(const char *command, const char *path, size_t whole_
     test_write_text(path, "earlier");
     size_t kills = 0;
     for (int status; kills < KILLS; kills++) {
-        const pid_t job = shell_start(TEXT("exec %s -o %s --resume >/dev/null 2>&1", command, path));
+        const pid_t job =
+            shell_start(TEXT("exec %s -o %s %s >/dev/null 2>&1", command, path, kills % 3 ? "--resume" : ""));
         pid_t ended = 0;
         while (size_of(partial) < whole_size * kills / (2 * KILLS) &&
                !(ended = waitpid(job, &status, WNOHANG)))
@@ -67,17 +68,16 @@ static void a_full_disk_loses_nothing(void **state) {
     assert_contains(shell("ulimit -f 400; " EMBED "-o f.npy --threads 1", 1).err, "File too large");
     assert_string_equal(text_of("f.npy"), "earlier");
 
-    assert_refused(EMBED "-o f.npy --resume --normalize", 1, "the options have changed");
-    assert_refused(EMBED "-o f.npy --resume --shard 0/2", 1, "the options have changed");
-    assert_refused(EMBED "-o f.npy --resume --heads 2", 1, "the model or its settings have changed");
-    assert_refused(
-        "sed '$s/7,/8,/' items.csv >other.csv; mmt-embed -m $TEXTS --batch other.csv -o f.npy --resume", 1,
-        "the manifest has changed");
+    /* Another job says what it found, and leaves it while it is unfinished itself. */
+    assert_contains(shell("ulimit -f 500; " EMBED "-o f.npy --normalize", 1).err,
+                    "rows from a job with another model, options");
 
-    /* As after a power cut: the journal speaks of bytes that never reached the disk. */
-    shell("dd if=/dev/zero of=f.npy.partial bs=100 seek=1000 count=1 conv=notrunc", 0);
-    assert_contains(shell(EMBED "-o f.npy --resume --threads 3", 3).err, "resuming after 1024 of 6000 items");
-    shell("cmp f.npy plain.npy && cmp f.npy.jsonl plain.npy.jsonl", 0);
+    /* As after a power cut: the journal has bytes that never reached the disk. 1000 rows are before them. */
+    shell("dd if=/dev/zero of=f.npy.journal.partial bs=136 seek=1000 count=1 conv=notrunc", 0);
+    const char *said = strstr(shell(EMBED "-o f.npy --threads 3", 3).err, "\nmmt-embed: ");
+    assert_in_range(strtoul(said + strlen("\nmmt-embed: "), NULL, 10), 1000,
+                    3000); /* kept; some items repeat */
+    shell("cmp f.npy plain.npy && cmp f.npy.jsonl plain.npy.jsonl && cmp f.npy.keys plain.npy.keys", 0);
 }
 
 static void shards_join_to_the_same_bytes(void **state) {

@@ -1,6 +1,8 @@
 /* Huge files, and tiny ones that claim to be, in a process with little memory and time. */
 #include "shell.h"
 
+#include <sys/resource.h>
+
 #define ON_PICTURE "mmt-embed --threads 1 -m $VIT -i "
 #define ON_TOKENS "mmt-embed --threads 1 -m $TEXTS -t "
 #define ON_MODEL "mmt-inspect --threads 1 -m "
@@ -60,6 +62,44 @@ static void a_claim_takes_no_memory(void **state) {
     assert_refused(capped(ON_MODEL "$TEXTS --vocabulary sparse.json"), 1, "4000000001 entries");
 }
 
+static void the_token_limit_comes_before_the_memory(void **state) {
+    (void)state;
+    assert_refused(capped("mmt-inspect --random 1 --image-size 16000"), 1,
+                   "more than the limit of 262144 tokens");
+    assert_refused(capped("mmt-embed --threads 1 -m $VILT --resize 9000 -i $PICTURE --text a"), 1,
+                   "limit of 262144 tokens");
+}
+
+/* Each blank picture is a few bytes, and decodes to 64 MB. */
+static void lack_of_memory_is_never_an_items_fault(void **state) {
+    (void)state;
+#define LARGE "MALLOC_ARENA_MAX=1 mmt-embed -m $VIT --batch large -o large.npy --threads "
+    if (!strstr(capped(""), "-v"))
+        skip();
+    shell("mkdir large; cp $PICTURE large/0.png; "
+          "seq 16 | xargs -I N cp $DATA/image/blank-4000.webp large/N.webp",
+          0);
+    const outcome stopped = shell("ulimit -v 60000; " LARGE "1", 1);
+    assert_contains(stopped.err, "item 1.webp: large/1.webp: out of memory, even alone");
+    assert_contains(shell("ulimit -s 256; ulimit -v 400000; " LARGE "16", 0).err, "1 rows kept, 16 computed");
+
+    struct rusage usage;
+    shell(LARGE "16", 0);
+    getrusage(RUSAGE_CHILDREN, &usage);
+    assert_true(usage.ru_maxrss < 700 << 10); /* KiB; all at once would take 1,000 MiB or more */
+}
+
+static void metrics_take_memory_by_the_item(void **state) {
+    (void)state;
+    shell("(echo image,tokens,label; seq 0 5999 | sed \"s|.*|$PICTURE,1,&|\") >classes.csv", 0);
+    const char *table =
+        shell(capped("mmt-predict --random 1 --dim 8 --depth 1 --image-size 16 --classes 21843 --head head "
+                     "--threads 1 --batch classes.csv --format text -o labels.txt"),
+              0)
+            .out;
+    assert_contains(table, " of 6000)");
+}
+
 static void deep_nesting_is_refused(void **state) {
     (void)state;
     write_repeated("deep", span_of(""), span_of("["), 1000000, span_of(""));
@@ -88,6 +128,9 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(huge_files_are_refused_unread),
         cmocka_unit_test(a_claim_takes_no_memory),
+        cmocka_unit_test(the_token_limit_comes_before_the_memory),
+        cmocka_unit_test(lack_of_memory_is_never_an_items_fault),
+        cmocka_unit_test(metrics_take_memory_by_the_item),
         cmocka_unit_test(deep_nesting_is_refused),
         cmocka_unit_test(long_runs_take_linear_time),
     };

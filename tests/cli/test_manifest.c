@@ -93,6 +93,48 @@ static void a_folder_is_its_pictures_in_order(void **state) {
     assert_refused("cp p.png bare; " BATCH "bare", 1, "no .txt captions");
 }
 
+static void a_folder_is_searched_to_any_depth(void **state) {
+    (void)state;
+    shell(
+        "mkdir -p t/a/b t/.git t/@eaDir t/a/__MACOSX t/c.jpg elsewhere; for f in t/a/b/1.png t/a/2.MPO "
+        "t/bare t/.git/x.png "
+        "t/@eaDir/x.png t/a/__MACOSX/x.png t/c.jpg/3.png t/hides.dat elsewhere/4.png; do cp p.png $f; done; "
+        "echo words >t/README; ln -s .. t/a/loop; ln -s ../elsewhere t/link; mkfifo t/pipe t/z.png t/a/2.txt",
+        0);
+    shell("cp p.png $(printf 't/\\351.png'); cp p.png $(printf 't/\\350.png'); cp p.png t/%E9.png", 0);
+    const outcome result = shell("timeout 20 mmt-embed -m $VIT --batch t", 3);
+    const char *const ids[] = {"%E9.png",    "a/2.MPO", "a/b/1.png", "bare",     "c.jpg/3.png",
+                               "link/4.png", "z.png",   "./%E8.png", "./%E9.png"};
+    const json_t *rows = json_values(result.out);
+    assert_int_equal(json_array_size(rows), COUNT_OF(ids));
+    for (size_t i = 0; i < COUNT_OF(ids); i++) {
+        assert_string_equal(json_string_value(member(rows, i, "id")), ids[i]);
+        if (strcmp(ids[i], "z.png") != 0)
+            assert_numbers(member(rows, i, "vector"), member(expected("models/vit", "cases"), 0, "vector"));
+    }
+    assert_contains(result.err, "passed over 3 other files");
+    assert_contains(result.err, "z.png: a pipe or a device");
+}
+
+static void text_cells_stay_cells_and_text(void **state) {
+    (void)state;
+    static const char *const cases[][2] = {{"=1+1", "'=1+1"},
+                                           {"'=1+1", "''=1+1"},
+                                           {" @x", "' @x"},
+                                           {"-5", "-5"},
+                                           {"+1.5e3", "+1.5e3"},
+                                           {"-inf", "'-inf"},
+                                           {"a\\tb", "\"a\\u0009b\""},
+                                           {"\\\"=x", "\"\\u0022=x\""},
+                                           {"a\\\\b'", "a\\b'"}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        test_write_text("cell.jsonl", TEXT("{\"id\": \"%s\", \"tokens\": [7]}", cases[i][0]));
+        const char *line =
+            shell("mmt-predict -m $TEXTS --labels a,b,=c --batch cell.jsonl --format text", 0).out;
+        assert_true(starts_with(line, TEXT("%s\t'=c\t0.", cases[i][1])));
+    }
+}
+
 static void a_bad_item_keeps_its_row(void **state) {
     (void)state;
     test_write_text("bad.csv", "image,text,note\nnone.png,\"two\nlines\",\np.png,a cat, sitting,\n"
@@ -178,6 +220,8 @@ int main(void) {
         cmocka_unit_test(only_items_get_rows),
         cmocka_unit_test(a_model_takes_the_columns_that_it_reads),
         cmocka_unit_test(a_folder_is_its_pictures_in_order),
+        cmocka_unit_test(a_folder_is_searched_to_any_depth),
+        cmocka_unit_test(text_cells_stay_cells_and_text),
         cmocka_unit_test(a_bad_item_keeps_its_row),
         cmocka_unit_test(json_values_are_checked),
         cmocka_unit_test(an_unclear_manifest_is_refused_before_any_work),

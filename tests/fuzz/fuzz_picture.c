@@ -48,7 +48,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
                                  .exif = true};
     pixels ready;
     mmt_error error = {0};
-    if (image_prepare(&image, &recipe, &memory, &ready, &error) != MMT_OK && !error.message[0])
+    if (image_prepare(&image, &recipe, NULL, &memory, &ready, &error) != MMT_OK && !error.message[0])
         abort();
     arena_free(&memory);
     return 0;

@@ -47,8 +47,8 @@ static void play_model(const scenario *s, outcome *out) {
     mmt_session *session = NULL;
     SURVIVE(s->path ? mmt_model_load(s->path, &options, &model, errors)
                     : mmt_model_random(1, &options, &model, errors));
-    SURVIVE(
-        mmt_session_create(&(mmt_session_options){sizeof(mmt_session_options), 3, NULL}, &session, errors));
+    SURVIVE(mmt_session_create(&(mmt_session_options){sizeof(mmt_session_options), 3, NULL, 0}, &session,
+                               errors));
     SURVIVE(mmt_predict(session, model, inputs, 1, out->logits, COUNT_OF(out->logits), errors));
     SURVIVE(mmt_embed(session, model, inputs, BATCH, out->vectors, COUNT_OF(out->vectors), errors));
     const mmt_layout *layout = NULL;
@@ -70,8 +70,8 @@ static void play_block(const scenario *s, outcome *out) {
     mmt_session *session = NULL;
     if (!s->block)
         SURVIVE(mmt_nonlocal_load(s->path, NULL, &own, errors));
-    SURVIVE(
-        mmt_session_create(&(mmt_session_options){sizeof(mmt_session_options), 2, NULL}, &session, errors));
+    SURVIVE(mmt_session_create(&(mmt_session_options){sizeof(mmt_session_options), 2, NULL, 0}, &session,
+                               errors));
     SURVIVE(
         mmt_nonlocal_run(session, own ? own : s->block, features->data, shape, 3, out->states, ROOM, errors));
     mmt_session_free(session);

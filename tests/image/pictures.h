@@ -25,5 +25,5 @@ static inline image_recipe stretch_to(size_t height, size_t width) {
 }
 
 static inline mmt_status prepare(mmt_image image, image_recipe recipe, pixels *ready, mmt_error *error) {
-    return image_prepare(&image, &recipe, test_memory(), ready, error);
+    return image_prepare(&image, &recipe, NULL, test_memory(), ready, error);
 }

@@ -63,7 +63,7 @@ static void check_floats(const json_t *row) {
     mmt_error error;
     arena memory = {0};
     const mmt_image image = image_of(row);
-    assert_ok(image_prepare(&image, &recipe, &memory, &ready, &error));
+    assert_ok(image_prepare(&image, &recipe, NULL, &memory, &ready, &error));
     check_row(row, ready.values, sizeof(float), (size_t[]){ready.channels, ready.height, ready.width});
     arena_free(&memory);
 }

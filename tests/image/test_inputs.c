@@ -57,7 +57,7 @@ static void floats_are_checked_and_not_copied(void **state) {
     const mmt_image image = mmt_image_floats(values, 3, 5, 7);
     image_recipe recipe = stretch_to(5, 7);
     arena memory = {0};
-    assert_ok(image_prepare(&image, &recipe, &memory, &ready, &error));
+    assert_ok(image_prepare(&image, &recipe, NULL, &memory, &ready, &error));
     assert_ptr_equal(ready.values, values);
     assert_null(memory.chunks);
     assert_fails(prepare(image, stretch_to(7, 5), &ready, &error), MMT_ERROR_INPUT,

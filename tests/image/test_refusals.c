@@ -14,7 +14,7 @@ static mmt_status try_bytes(const uint8_t *data, size_t size) {
     image_recipe recipe = stretch_to(2, 2);
     recipe.resize_height = recipe.resize_width = 9; /* the crop needs none of the last rows */
     pixels ready;
-    const mmt_status status = image_prepare(&image, &recipe, &memory, &ready, &error);
+    const mmt_status status = image_prepare(&image, &recipe, NULL, &memory, &ready, &error);
     arena_free(&memory);
     return status;
 }

@@ -23,7 +23,7 @@ static bool answer(const char *request) {
     arena memory = {0};
     pixels ready;
     mmt_error error;
-    if (image_prepare(&image, &recipe, &memory, &ready, &error) == MMT_OK) {
+    if (image_prepare(&image, &recipe, NULL, &memory, &ready, &error) == MMT_OK) {
         printf("%zu %zu %zu\n", ready.channels, ready.height, ready.width);
         fwrite(ready.values, sizeof(float), ready.channels * ready.height * ready.width, stdout);
     } else {

@@ -70,3 +70,14 @@ def test_a_pickle_is_the_path_options_and_fingerprint(tmp_path, monkeypatch):
 def test_an_error_crosses_processes():
     error = pickle.loads(pickle.dumps(mmt.Error(mmt.Status.INPUT, "bad", 3)))
     assert (error.status, str(error)) == (mmt.Status.INPUT, "item 3: bad")
+
+
+def test_a_long_batch_returns_to_the_interpreter_between_items(monkeypatch):
+    """Ctrl-C is handled between calls, so with no time for a call each takes one item."""
+    monkeypatch.setattr(mmt._handles, "SECONDS_A_CALL", 1e-12)
+    model, calls, errors = mmt.load(GOLDEN / "fused.safetensors", threads=1), [], []
+    real = mmt._c.library.mmt_embed
+    monkeypatch.setattr(mmt._c.library, "mmt_embed", lambda *given: calls.append(given[3]) or real(*given))
+    vectors = model.embed([PICTURE, "absent.png", PICTURE], [IDS[0], IDS[0], IDS[1]], on_error=errors.append)
+    assert calls == [3, 2, 1] and [error.index for error in errors] == [1]
+    assert_close(vectors[[0, 2]], VECTORS[:2])

@@ -71,7 +71,7 @@ static mmt_status time_file(const char *path, arena *input, arena *output, mmt_e
         pixels ready;
         arena_reset(output, 0);
         const double start = now_ms();
-        TRY(error_at(error, image_prepare(&image, &recipe, output, &ready, error), path));
+        TRY(error_at(error, image_prepare(&image, &recipe, NULL, output, &ready, error), path));
         const double middle = now_ms();
         if (is_jpeg && !decode_jpeg(file, output))
             return FAIL_MEMORY(error);

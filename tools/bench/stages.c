@@ -1,19 +1,12 @@
 #include "bench/stages.h"
 
 #include <stdio.h>
-#include <time.h>
 
 enum { MOST_STAGES = 32 };
 
 static kernel_table real;
 static stage stages[MOST_STAGES];
 static size_t stage_count;
-
-double seconds_now(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
 
 static void record(const char *name, double seconds, size_t multiply_adds) {
     size_t i = 0;

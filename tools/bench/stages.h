@@ -1,6 +1,7 @@
 /* Where a forward pass spends its time, found by putting a stopwatch round each entry of the kernel table. */
 #pragma once
 
+#include "base/clock.h"
 #include "models/model.h"
 
 typedef struct stage {
@@ -14,5 +15,3 @@ void stages_watch(mmt_model *model);
 
 /* The totals so far, in the order of first use. */
 const stage *stages_read(size_t *count);
-
-double seconds_now(void);

@@ -113,6 +113,7 @@ mmt_status picture_open_gif(byte_span file, arena *scratch, picture *opened, mmt
     raster pixels = {.left = read_little(frame.descriptor, 2),
                      .top = read_little(frame.descriptor + 2, 2),
                      .surround = colour_of(frame.palette, frame.transparent)};
+    budget_claim(&opened->share, 9 * width * height);
     byte_span plain;
     TRY(rebuild(&frame, scratch, &plain, error));
     TRY(stb_decode(plain, "GIF", SIZE_MAX, scratch, &pixels, error));

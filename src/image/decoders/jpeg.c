@@ -138,6 +138,8 @@ static mmt_status start(jpeg_reader *reader, byte_span file, arena *scratch, pic
     if (file.size * 8 < area / 64 && (!codec->arith_code || area > 1 << 24))
         return FAIL_CUT_SHORT(error, "JPEG");
 
+    if (jpeg_has_multiple_scans(codec)) /* all coefficients are then held at once */
+        budget_claim(&opened->share, area * (size_t)codec->num_components * sizeof(JCOEF));
     if (codec->out_color_space == JCS_GRAYSCALE) {
         reader->greys = arena_alloc(scratch, RESAMPLE_BLOCK, opened->width);
         if (!reader->greys)

@@ -200,6 +200,7 @@ mmt_status picture_open_png(byte_span file, arena *scratch, picture *opened, mmt
         if (!pixels.palette)
             return FAIL_MEMORY(error);
     }
+    budget_claim(&opened->share, largest_block + 2 * chunks.data_size);
     byte_span plain;
     TRY(rebuild(file, &chunks, scratch, &plain, error));
     TRY(stb_decode(plain, "PNG", largest_block, scratch, &pixels, error));

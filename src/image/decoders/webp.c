@@ -2,6 +2,7 @@
 #include "image/decoders/orientation.h"
 #include "image/raster.h"
 
+#include <errno.h>
 #include <webp/decode.h>
 #include <webp/demux.h>
 
@@ -24,10 +25,12 @@ static mmt_status decode_frame(const WebPIterator *frame, arena *scratch, pictur
     config.output.is_external_memory = 1;
     out->stride = 4 * frame->width;
     out->size = (size_t)out->stride * (size_t)frame->height;
+    budget_claim(&opened->share, 2 * out->size); /* libwebp holds a lossless picture once more */
+    errno = 0;
     out->rgba = arena_alloc(scratch, out->size, 1);
     const VP8StatusCode status = out->rgba ? WebPDecode(frame->fragment.bytes, frame->fragment.size, &config)
                                            : VP8_STATUS_OUT_OF_MEMORY;
-    if (status == VP8_STATUS_OUT_OF_MEMORY)
+    if (status == VP8_STATUS_OUT_OF_MEMORY || (status != VP8_STATUS_OK && errno == ENOMEM))
         return FAIL_MEMORY(error);
     if (status != VP8_STATUS_OK)
         return FAIL_DAMAGED(error, "WebP", "its pixels can't be decoded");
@@ -44,6 +47,7 @@ static mmt_status decode_frame(const WebPIterator *frame, arena *scratch, pictur
 mmt_status picture_open_webp(byte_span file, arena *scratch, picture *opened, mmt_error *error) {
     if (file.size < 12 || file.size - 8 < read_little(file.data + 4, 4))
         return FAIL_CUT_SHORT(error, "WebP");
+    errno = 0;
     WebPDemuxer *parts = WebPDemux(&(WebPData){file.data, file.size});
     WebPIterator frame;
     mmt_status status;
@@ -53,8 +57,9 @@ mmt_status picture_open_webp(byte_span file, arena *scratch, picture *opened, mm
         opened->orientation = orientation_find(find_chunk(parts, "EXIF"), find_chunk(parts, "XMP "));
         status = decode_frame(&frame, scratch, opened, error);
         WebPDemuxReleaseIterator(&frame);
-    } else { /* libwebp does not say which */
-        status = FAIL_DAMAGED(error, "WebP", "its chunks can't be read (or memory ran out)");
+    } else {
+        status =
+            errno == ENOMEM ? FAIL_MEMORY(error) : FAIL_DAMAGED(error, "WebP", "its chunks can't be read");
     }
     WebPDemuxDelete(parts);
     return status;

@@ -1,117 +1,47 @@
-/* A batch job. A first pass over the manifest counts it; the second runs it a chunk at a time. */
+/* A batch job. A first pass over the manifest counts it. The second takes it a chunk at a time, finds the
+ * rows that are stored, computes the others, and writes all of them in order. */
 #include "cli/batch/batch.h"
 
-#include "cli/batch/journal.h"
 #include "cli/batch/metrics.h"
 #include "cli/batch/progress.h"
+#include "cli/batch/store.h"
+#include "cli/batch/survey.h"
 #include "cli/common/results.h"
 
-#include <inttypes.h>
-#include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
-#include <zlib.h>
 
 enum { ITEMS_A_THREAD = 32, CHUNK_BYTES = 8 << 20 };
-enum { FAILED = -1 }; /* any other outcome is the predicted class, or 0 for a vector */
+enum { STATUSES, KEYS, RESULTS, FILES }; /* in the order that they take their names */
 
-/* What the first pass found. A pipe has none, and may bring anything. */
-typedef struct survey {
-    size_t total;
-    uint32_t checksum;
-    bool pictures, texts, captions, ids;
-} survey;
+/* An item of the present chunk. */
+typedef struct task {
+    item *entry;
+    row_record record;
+    const char *stored; /* its row's body; NULL if it has to be computed */
+    size_t slot;        /* then, its place among the inputs */
+} task;
 
 typedef struct batch {
     job *work;
     manifest list;
     survey found;
     size_t first, end; /* the items of this shard */
-    size_t failed;
-    journal log;
+    size_t kept, failed;
+    output files[FILES];
+    bool spared; /* the job is done, but the earlier output stays */
+    row_key key;
+    row_store store;
     metrics tally;
     progress bar;
 
     /* One chunk. */
     arena memory;
-    size_t capacity;
-    item **items;
+    size_t capacity, task_count, input_count;
+    task *tasks;
     mmt_input *inputs;
     mmt_error *errors;
     float *rows;
-    int32_t *outcomes;
 } batch;
-
-static mmt_status next_alone(batch *run, item **next, mmt_error *error) {
-    arena_reset(&run->memory, 0);
-    return manifest_next(&run->list, &run->memory, next, error);
-}
-
-static mmt_status protect_item(const job *work, const item *entry, mmt_error *error) {
-    TRY(replaced_check(&work->replaced, entry->image, error));
-    return replaced_check(&work->replaced, entry->caption, error);
-}
-
-static mmt_status survey_manifest(batch *run, mmt_error *error) {
-    const job *work = run->work;
-    survey *found = &run->found;
-    if (run->list.piped) {
-        *found = (survey){.total = SIZE_MAX, .pictures = true, .texts = true};
-        run->end = SIZE_MAX;
-        return work->resume || work->shards > 1
-                   ? FAIL_USAGE(error, "--shard and --resume need a file or a folder, not a pipe")
-                   : MMT_OK;
-    }
-    for (item *entry;;) {
-        TRY(next_alone(run, &entry, error));
-        if (!entry)
-            break;
-        TRY(protect_item(work, entry, error));
-        const bool has_text = entry->cells[COLUMN_TEXT].data || entry->cells[COLUMN_TOKENS].data;
-        found->pictures |= entry->image != NULL;
-        found->ids |= entry->cells[COLUMN_TOKENS].data != NULL;
-        *(entry->caption ? &found->captions : &found->texts) |= has_text;
-    }
-    found->total = run->list.count;
-    found->checksum = run->list.checksum;
-    if (!found->total)
-        return FAIL(error, MMT_ERROR_INPUT, "%s has no items", run->list.name);
-    run->first = found->total * work->shard / work->shards;
-    run->end = found->total * (work->shard + 1) / work->shards;
-    return manifest_rewind(&run->list, error);
-}
-
-/* One message for a column that is missing, in place of one for each item. */
-static mmt_status check_columns(const batch *run, mmt_error *error) {
-    const mmt_info *info = run->work->engine.info;
-    const survey *found = &run->found;
-    if (info->one_modality || run->list.kind == MANIFEST_JSON)
-        return MMT_OK;
-    if (info->channels && !found->pictures)
-        return FAIL(error, MMT_ERROR_INPUT, "%s has nothing in a column named image, which this model needs",
-                    run->list.name);
-    if (info->vocab_size && !found->texts && !found->captions)
-        return FAIL(error, MMT_ERROR_INPUT, "%s has no %s, which this model needs", run->list.name,
-                    run->list.kind == MANIFEST_FOLDER ? ".txt captions" : "column named text or tokens");
-    return MMT_OK;
-}
-
-/* Likewise where every text is raw, and the model has no vocabulary or lacks a setting to read one. */
-static mmt_status check_raw_text(const batch *run, mmt_error *error) {
-    const engine *loaded = &run->work->engine;
-    const survey *found = &run->found;
-    const bool all_raw = !run->list.piped && !found->ids && (found->texts || found->captions);
-    if (!all_raw || !loaded->info->vocab_size || loaded->info->one_modality)
-        return MMT_OK;
-    mmt_input *probe = made_up_inputs(loaded->info, 1, 0);
-    probe->text = mmt_text_string("a");
-    const mmt_layout *layout;
-    mmt_error cause;
-    if (mmt_input_layout(loaded->session, loaded->model, probe, &layout, &cause) == MMT_ERROR_SETTING)
-        return FAIL(error, MMT_ERROR_SETTING, "%s", cause.message);
-    return MMT_OK;
-}
 
 /* ---- One chunk ---- */
 
@@ -133,40 +63,49 @@ static mmt_status make_input(batch *run, const item *entry, mmt_input *input, mm
     return MMT_OK;
 }
 
-static void count_outcome(batch *run, const item *entry, int32_t outcome) {
-    const char *label = label_of(run, entry);
-    size_t truth;
-    run->failed += outcome == FAILED;
-    if (label && outcome >= 0 && (size_t)outcome < run->tally.classes &&
-        metrics_find_class(&run->tally, label, &truth, NULL) == MMT_OK)
-        metrics_add(&run->tally, truth, (size_t)outcome);
-    else if (label)
-        run->tally.failed++;
+static void add_task(batch *run, item *entry) {
+    task *added = &run->tasks[run->task_count++];
+    *added = (task){.entry = entry};
+    mmt_input input = {0}; /* which the library refuses at once */
+    mmt_error cause;
+    if (make_input(run, entry, &input, &cause) != MMT_OK)
+        entry->problem = must(arena_printf(&run->memory, "%s", cause.message));
+    else if (run->files[KEYS].name)
+        added->record.key = item_key(run->key, entry);
+    if (!entry->problem && store_find(&run->store, &added->record, &run->memory, &added->stored))
+        run->kept++;
+    else
+        run->inputs[added->slot = run->input_count++] = input;
 }
 
 /* A pipe's writer may be waiting for an answer, so a chunk takes only the lines that have arrived. */
-static mmt_status read_chunk(batch *run, size_t *count, mmt_error *error) {
+static mmt_status read_chunk(batch *run, mmt_error *error) {
     arena_reset(&run->memory, 0);
-    for (*count = 0; *count < run->capacity && run->list.count < run->end && run->memory.used < CHUNK_BYTES;
-         ++*count) {
-        if (*count && manifest_would_wait(&run->list))
-            break;
+    run->task_count = run->input_count = 0;
+    while (run->task_count < run->capacity && run->list.count < run->end && run->memory.used < CHUNK_BYTES &&
+           !(run->task_count && manifest_would_wait(&run->list))) {
         item *entry;
         TRY(manifest_next(&run->list, &run->memory, &entry, error));
         if (!entry)
             break;
         if (run->list.piped)
             TRY(protect_item(run->work, entry, error));
-        mmt_error cause;
-        run->items[*count] = entry;
-        run->inputs[*count] = (mmt_input){0}; /* which the library refuses at once */
-        if (make_input(run, entry, &run->inputs[*count], &cause) != MMT_OK)
-            entry->problem = must(arena_printf(&run->memory, "%s", cause.message));
+        add_task(run, entry);
     }
     return MMT_OK;
 }
 
+static void compute(batch *run, size_t first, size_t count) {
+    const job *work = run->work;
+    float *rows = run->rows + first * work->width;
+    (work->predict ? mmt_predict : mmt_embed)(work->engine.session, work->engine.model, run->inputs + first,
+                                              count, rows, count * work->width, run->errors + first);
+    if (work->normalize)
+        mmt_normalize(rows, count, work->width);
+}
+
 static const char *report_failure(batch *run, const item *entry, const char *cause) {
+    run->failed++;
     progress_clear(&run->bar);
     if (!entry->line) {
         note("%s: %s", entry->id, cause);
@@ -176,129 +115,152 @@ static const char *report_failure(batch *run, const item *entry, const char *cau
     return must(arena_printf(&run->memory, "line %zu: %s", entry->line, cause));
 }
 
-static mmt_status run_chunk(batch *run, size_t count, mmt_error *error) {
+/* Returns NULL, or why the item failed. */
+static const char *put_computed(batch *run, task *each, buffer *out) {
     const job *work = run->work;
-    output *files = run->log.files;
-    (work->predict ? mmt_predict : mmt_embed)(work->engine.session, work->engine.model, run->inputs, count,
-                                              run->rows, count * work->width,
-                                              run->errors); /* each item has its own error */
-    if (work->normalize)
-        mmt_normalize(run->rows, count, work->width);
-    for (size_t i = 0; i < count; i++) {
-        const item *entry = run->items[i];
-        const float *row = run->rows + i * work->width;
-        const char *failure = NULL;
-        if (run->errors[i].status != MMT_OK)
-            failure = report_failure(run, entry,
-                                     entry->problem ? entry->problem
-                                                    : with_flags(run->errors[i].message, &run->memory));
-        run->outcomes[i] = failure ? FAILED : work->predict ? (int32_t)best_class(row, work->width) : 0;
-        count_outcome(run, entry, run->outcomes[i]);
-        put_result(&files[BATCH_RESULTS].pending, work, entry, row, failure);
-        if (files[BATCH_STATUSES].name)
-            put_row_status(&files[BATCH_STATUSES].pending, work, entry, failure);
-    }
-    return journal_write(&run->log, run->outcomes, count, error);
+    const mmt_error *cause = &run->errors[each->slot];
+    const float *row = run->rows + each->slot * work->width;
+    const char *problem = each->entry->problem, *failure = NULL;
+    if (cause->status != MMT_OK)
+        failure =
+            report_failure(run, each->entry, problem ? problem : with_flags(cause->message, &run->memory));
+    const size_t start = out->size;
+    put_row_body(out, work, row, failure);
+    each->record.size = out->size - start;
+    each->record.predicted = work->predict ? (uint32_t)best_class(row, work->width) : 0;
+    if (!failure)
+        store_add(&run->store, &each->record, out->data + start);
+    return failure;
+}
+
+static void put_row(batch *run, task *each) {
+    output *files = run->files;
+    buffer *out = &files[RESULTS].pending;
+    const row_id id = {each->entry->id, each->entry->id_is_number};
+    const char *failure = NULL, *label = label_of(run, each->entry);
+    put_row_start(out, run->work, &id);
+    each->record.offset = files[RESULTS].written + out->size;
+    if (each->stored)
+        put_bytes(out, each->stored, each->record.size);
+    else
+        failure = put_computed(run, each, out);
+    if (files[STATUSES].name)
+        put_row_status(&files[STATUSES].pending, run->work, &id, failure);
+    if (files[KEYS].name && !failure)
+        put_bytes(&files[KEYS].pending, &each->record, sizeof each->record);
+
+    size_t truth;
+    if (label && !failure && each->record.predicted < run->tally.classes &&
+        metrics_find_class(&run->tally, label, &truth, NULL) == MMT_OK)
+        metrics_add(&run->tally, truth, each->record.predicted);
+    else if (label)
+        run->tally.failed++;
+}
+
+/* Lack of memory is no fault of an item's. It is tried again alone, and then the job stops before it. */
+static bool has_memory(batch *run, const task *each) {
+    if (!each->stored && run->errors[each->slot].status == MMT_ERROR_RESOURCES)
+        compute(run, each->slot, 1);
+    return each->stored || run->errors[each->slot].status != MMT_ERROR_RESOURCES;
+}
+
+static mmt_status run_chunk(batch *run, mmt_error *error) {
+    compute(run, 0, run->input_count);
+    task *each = run->tasks, *end = each + run->task_count;
+    for (; each < end && has_memory(run, each); each++)
+        put_row(run, each);
+    TRY(output_flush(&run->store.journal, error));
+    for (size_t i = 0; i < FILES; i++)
+        TRY(output_flush(&run->files[i], error));
+    if (each == end)
+        return MMT_OK;
+    return FAIL(error, MMT_ERROR_RESOURCES,
+                "item %.100s: %.250s, even alone. To go on, run the command again with more "
+                "memory or fewer --threads, or without this item",
+                each->entry->id, run->errors[each->slot].message);
 }
 
 /* ---- The whole job ---- */
 
-static job_signature sign(const batch *run) {
-    const job *work = run->work;
-    const mmt_info *info = work->engine.info;
-    char base[PATH_MAX] = ""; /* the same paths from another folder are other pictures */
-    const uLong place = realpath(*run->list.base ? run->list.base : ".", base)
-                            ? crc32_z(0, (const Bytef *)base, strlen(base))
-                            : 0;
-    job_signature signature = {0};
-    snprintf(signature.version, sizeof signature.version, "libmmt %s", mmt_version());
-    snprintf(signature.model, sizeof signature.model, "%016" PRIx64, info->fingerprint);
-    snprintf(signature.manifest, sizeof signature.manifest, "%08" PRIx32 " %08lx", run->found.checksum,
-             place);
-    snprintf(signature.options, sizeof signature.options,
-             "%s %s predict=%d format=%d normalize=%d truncate=%d top=%zu shard=%zu/%zu", info->precision,
-             info->backend, work->predict, (int)work->format, work->normalize, work->truncate, work->top,
-             work->shard, work->shards);
-    return signature;
-}
-
-/* Passes over items, up to but not including number `end`. With `outcomes`, they count as done. */
-static mmt_status pass_over(batch *run, size_t end, const int32_t *outcomes, mmt_error *error) {
-    for (item *entry; run->list.count < end;) {
-        TRY(next_alone(run, &entry, error));
-        if (!entry)
-            break;
-        if (outcomes)
-            count_outcome(run, entry, *outcomes++);
+/* Passes over items, up to but not including number `end`. */
+static mmt_status pass_over(batch *run, size_t end, mmt_error *error) {
+    for (item *entry = &(item){0}; entry && run->list.count < end;) {
+        arena_reset(&run->memory, 0);
+        TRY(manifest_next(&run->list, &run->memory, &entry, error));
     }
     return MMT_OK;
 }
 
-static mmt_status catch_up(batch *run, mmt_error *error) {
-    TRY(pass_over(run, run->first, NULL, error));
-    for (size_t count; (count = journal_replay(&run->log, run->outcomes));)
-        TRY(pass_over(run, run->list.count + count, run->outcomes, error));
-    if (run->list.count > run->first)
-        note("resuming after %zu of %zu items", run->list.count - run->first, run->end - run->first);
-    return journal_continue(&run->log, error);
-}
-
 static void put_header(batch *run, size_t rows) {
     if (run->work->format == FORMAT_NPY)
-        put_npy_header(&run->log.files[BATCH_RESULTS].pending, (size_t[]){rows, run->work->width}, 2);
+        put_npy_header(&run->files[RESULTS].pending, (size_t[]){rows, run->work->width}, 2);
 }
 
 static mmt_status run_items(batch *run, mmt_error *error) {
     const job *work = run->work;
-    run->capacity = size_min(ITEMS_A_THREAD * mmt_session_threads(work->engine.session), MOST_CHUNK_ITEMS);
-    run->items = LASTING(item *, run->capacity);
+    run->capacity = ITEMS_A_THREAD * mmt_session_threads(work->engine.session);
+    run->tasks = LASTING(task, run->capacity);
     run->inputs = LASTING(mmt_input, run->capacity);
     run->errors = LASTING(mmt_error, run->capacity);
     run->rows = LASTING(float, run->capacity * work->width);
-    run->outcomes = LASTING(int32_t, MOST_CHUNK_ITEMS);
-    TRY(catch_up(run, error));
-    if (run->list.count == run->first)
-        put_header(run, run->end - run->first);
+    TRY(pass_over(run, run->first, error));
+    put_header(run, run->end - run->first);
 
-    const bool rows_on_screen = isatty(run->log.files[BATCH_RESULTS].descriptor);
-    run->bar = progress_start(run->list.count - run->first, run->end - run->first,
-                              !run->list.piped && !rows_on_screen);
-    for (size_t count;;) {
-        TRY(read_chunk(run, &count, error));
-        if (!count)
+    const bool rows_on_screen = isatty(run->files[RESULTS].descriptor);
+    run->bar = progress_start(run->end - run->first, !run->list.piped && !rows_on_screen);
+    for (;;) {
+        TRY(read_chunk(run, error));
+        if (!run->task_count)
             return MMT_OK;
-        TRY(run_chunk(run, count, error));
-        progress_update(&run->bar, run->list.count - run->first);
+        TRY(run_chunk(run, error));
+        progress_update(&run->bar, run->list.count - run->first, run->kept);
     }
 }
 
-static mmt_status seal(batch *run, mmt_error *error) {
-    output *results = &run->log.files[BATCH_RESULTS];
+/* Such a job is more likely a missing disk or an empty pipe than a result to keep. */
+static mmt_status check_worth_replacing(batch *run, size_t done, mmt_error *error) {
+    const output *results = &run->files[RESULTS];
+    const size_t earlier = results->replaces ? (size_t)results->earlier.st_size : 0;
+    run->spared = done ? run->failed > done / 2 && earlier > 0
+                       : earlier > (size_t)lseek(results->descriptor, 0, SEEK_END);
+    if (!run->spared)
+        return MMT_OK;
+    return FAIL(error, MMT_ERROR_INPUT,
+                "%s, so %.150s was left as it is. Mend the cause and run the command again, or remove that "
+                "file first "
+                "to accept this result",
+                done ? LASTING_TEXT("%zu of %zu items failed", run->failed, done) : "there were no items",
+                results->name);
+}
+
+static mmt_status seal(batch *run, size_t done, mmt_error *error) {
+    output *results = &run->files[RESULTS];
     if (!run->list.piped) {
-        TRY(pass_over(run, run->found.total, NULL, error));
+        TRY(pass_over(run, run->found.total, error));
         if (run->list.count != run->found.total || run->list.checksum != run->found.checksum)
-            return FAIL(error, MMT_ERROR_INPUT, "%s changed while the job was running", run->list.name);
+            return FAIL(error, MMT_ERROR_INPUT, "%s changed while the job was running; run the command again",
+                        run->list.name);
     } else if (run->work->format == FORMAT_NPY) { /* only now is the number of rows known */
-        run->end = run->list.count;
         results->pending.size = 0;
-        put_header(run, run->end);
+        put_header(run, done);
         if (lseek(results->descriptor, 0, SEEK_SET) != 0)
             return file_error(results->name, error);
     }
-    return journal_commit(&run->log, error);
+    TRY(output_flush(results, error));
+    if (results->partial)
+        TRY(check_worth_replacing(run, done, error));
+    return output_commit(run->files, FILES, error);
 }
 
 /* The table goes to stdout where that has room for text, and otherwise to stderr. */
-static void print_metrics(const batch *run) {
+static void print_metrics(batch *run) {
     const job *work = run->work;
     const bool json = work->format == FORMAT_JSON && (!work->output || work->format_given);
     const bool binary = work->format == FORMAT_NPY && output_is_direct(work->output);
     buffer report = {0};
     if (json) {
-        put_metrics_json(&report, &run->tally);
-        fwrite(report.data, 1, report.size, stdout);
+        print_metrics_json(stdout, &run->tally);
         fflush(stdout);
-        report.size = 0;
     }
     put_text(&report, output_is_direct(work->output) ? "\n" : "");
     put_metrics_text(&report, &run->tally);
@@ -306,34 +268,61 @@ static void print_metrics(const batch *run) {
     buffer_free(&report);
 }
 
-static mmt_status run_job(batch *run, mmt_error *error) {
+/* names: [FILES], with NULL for a file that is not written, or for results that go to standard output. */
+static mmt_status choose_files(batch *run, const char **names, mmt_error *error) {
     job *work = run->work;
-    TRY(manifest_open(&run->list, work->manifest, error));
-    const bool to_file = !output_is_direct(work->output), resumable = to_file && !run->list.piped;
-    const char *statuses =
-        to_file && work->format == FORMAT_NPY ? LASTING_TEXT("%s.jsonl", work->output) : NULL;
+    const bool to_file = !output_is_direct(work->output);
     if (!to_file && (work->resume || (run->list.piped && work->format == FORMAT_NPY)))
         return FAIL_USAGE(error, "%s needs -o FILE", work->resume ? "--resume" : "npy from a pipe");
-    replaced_add(&work->replaced, work->output);
-    replaced_add(&work->replaced, statuses);
-    TRY(replaced_check(&work->replaced, strcmp(work->manifest, "-") == 0 ? "/dev/stdin" : work->manifest,
-                       error));
-    TRY(survey_manifest(run, error));
+    names[RESULTS] = work->output;
+    names[KEYS] = to_file ? LASTING_TEXT("%s.keys", work->output) : NULL;
+    names[STATUSES] = to_file && work->format == FORMAT_NPY ? LASTING_TEXT("%s.jsonl", work->output) : NULL;
+    for (size_t i = 0; i < FILES; i++)
+        replaced_add(&work->replaced, names[i]);
+    return replaced_check(&work->replaced, strcmp(work->manifest, "-") == 0 ? "/dev/stdin" : work->manifest,
+                          error);
+}
 
-    work->request.load.fingerprint = resumable || statuses;
+static mmt_status open_files(batch *run, const char *const *names, mmt_error *error) {
+    output *results = &run->files[RESULTS];
+    TRY(output_reopen(results, names[RESULTS], error));
+    run->key = job_key(run->work, run->list.base);
+    if (names[KEYS])
+        TRY(store_open(&run->store, results, run->key, run->work->resume, error));
+    for (size_t i = 0; i < RESULTS; i++) {
+        run->files[i].like = results;
+        if (names[i])
+            TRY(output_open(&run->files[i], names[i], error));
+    }
+    return output_cut(results, 0, error);
+}
+
+static mmt_status run_job(batch *run, mmt_error *error) {
+    job *work = run->work;
+    const char *names[FILES];
+    TRY(manifest_open(&run->list, work->manifest, error));
+    TRY(choose_files(run, names, error));
+    TRY(survey_manifest(work, &run->list, &run->found, error));
+    run->first = run->found.total * work->shard / work->shards;
+    run->end = run->found.total * (work->shard + 1) / work->shards;
+
+    work->request.load.fingerprint = names[KEYS];
     TRY(job_load(work, run->found.pictures, run->found.texts, error));
-    TRY(check_columns(run, error));
-    TRY(check_raw_text(run, error));
+    TRY(survey_check(work, &run->list, &run->found, error));
     if (work->predict)
         run->tally = metrics_start(work->engine.info);
-    const job_signature signature = sign(run);
-    TRY(journal_open(&run->log, work->output, statuses, resumable ? &signature : NULL, work->resume, error));
+    TRY(open_files(run, names, error));
+    const size_t others = run->list.folder.passed_over;
+    if (others)
+        note("%s: passed over %zu other file%s", run->list.name, others, others > 1 ? "s" : "");
     TRY(run_items(run, error));
     const size_t done = run->list.count - run->first;
-    TRY(seal(run, error));
     progress_clear(&run->bar);
+    TRY(seal(run, done, error));
     if (run->tally.items)
         print_metrics(run);
+    if (work->resume || run->kept)
+        note("%zu rows kept, %zu computed", run->kept, done - run->kept - run->failed);
     if (run->failed)
         note("%zu of %zu items failed", run->failed, done);
     return MMT_OK;
@@ -343,7 +332,9 @@ mmt_status run_batch(job *work, mmt_error *error) {
     batch run = {.work = work};
     const mmt_status status = run_job(&run, error);
     progress_clear(&run.bar);
-    journal_close(&run.log);
+    const bool keep = store_close(&run.store, status == MMT_OK) || run.spared;
+    for (size_t i = 0; i < FILES; i++)
+        output_close(&run.files[i], keep);
     manifest_close(&run.list);
     arena_free(&run.memory);
     work->some_failed = run.failed;

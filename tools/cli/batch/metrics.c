@@ -79,11 +79,36 @@ mmt_status metrics_find_class(const metrics *tally, const char *label, size_t *c
                 tally->classes);
 }
 
+static int compare_cells(const void *a, const void *b) {
+    const confusion_cell *left = a, *right = b;
+    if (left->truth != right->truth)
+        return left->truth < right->truth ? -1 : 1;
+    return (left->predicted > right->predicted) - (left->predicted < right->predicted);
+}
+
+/* Leaves each cell once, in the order of the matrix. */
+static void merge_cells(metrics *tally) {
+    confusion_cell *cells = tally->cells;
+    size_t kept = 0;
+    if (tally->cell_count)
+        qsort(cells, tally->cell_count, sizeof *cells, compare_cells);
+    for (size_t i = 0; i < tally->cell_count; i++)
+        if (kept && compare_cells(&cells[kept - 1], &cells[i]) == 0)
+            cells[kept - 1].count += cells[i].count;
+        else
+            cells[kept++] = cells[i];
+    tally->cell_count = kept;
+}
+
 void metrics_add(metrics *tally, size_t truth, size_t predicted) {
     class_counts *counts = &tally->counts[truth];
-    if (!counts->confusion)
-        counts->confusion = LASTING(size_t, tally->classes);
-    counts->confusion[predicted]++;
+    if (tally->cell_count == tally->cell_capacity) {
+        merge_cells(tally);
+        tally->cells = must(arena_grow(lasting_memory(), tally->cells, &tally->cell_capacity,
+                                       2 * tally->cell_count + 1, sizeof *tally->cells));
+    }
+    tally->cells[tally->cell_count++] = (confusion_cell){truth, predicted, 1};
+    counts->correct += truth == predicted;
     counts->support++;
     tally->counts[predicted].predicted++;
     tally->correct += truth == predicted;
@@ -94,13 +119,21 @@ static double ratio(size_t part, size_t whole) {
     return whole ? (double)part / (double)whole : 0;
 }
 
-static size_t confusion(const metrics *tally, size_t truth, size_t predicted) {
-    return tally->counts[truth].confusion ? tally->counts[truth].confusion[predicted] : 0;
+/* For going through the matrix in order, once the cells are merged. *next is the index of the next cell. */
+static size_t take_count(const metrics *tally, size_t *next, size_t truth, size_t predicted) {
+    const bool there = *next < tally->cell_count && tally->cells[*next].truth == truth &&
+                       tally->cells[*next].predicted == predicted;
+    return there ? tally->cells[(*next)++].count : 0;
+}
+
+static void drain(buffer *out, FILE *stream) {
+    fwrite(out->data, 1, out->size, stream);
+    out->size = 0;
 }
 
 static scores score_class(const metrics *tally, size_t class) {
     const class_counts *counts = &tally->counts[class];
-    const size_t hits = confusion(tally, class, class);
+    const size_t hits = counts->correct;
     return (scores){ratio(hits, counts->predicted), ratio(hits, counts->support),
                     ratio(2 * hits, counts->support + counts->predicted)};
 }
@@ -121,28 +154,32 @@ static class_list seen_classes(const metrics *tally) {
     return seen;
 }
 
-static void put_confusion_json(buffer *out, const metrics *tally, const class_list *seen) {
+/* The matrix may be far larger than its cells, so it is written a row at a time. */
+static void print_confusion_json(FILE *stream, buffer *out, const metrics *tally, const class_list *seen) {
     put_text(out, "\"confusion_labels\":[");
     for (size_t i = 0; i < seen->count; i++) {
         put_text(out, i ? "," : "");
         put_json_string(out, tally->labels[seen->classes[i]]);
     }
     put_text(out, "],\"confusion\":[");
-    for (size_t row = 0; row < seen->count; row++) {
+    for (size_t row = 0, next = 0; row < seen->count; row++) {
+        drain(out, stream);
         for (size_t i = 0; i < seen->count; i++) {
-            const size_t count = confusion(tally, seen->classes[row], seen->classes[i]);
+            const size_t count = take_count(tally, &next, seen->classes[row], seen->classes[i]);
             put_text(out, i ? "," : row ? ",[" : "[");
             if (count)
                 put_format(out, "%zu", count);
             else
-                put_text(out, "0"); /* nearly all of a large matrix */
+                put_bytes(out, "0", 1); /* nearly all of a large matrix */
         }
         put_text(out, "]");
     }
     put_text(out, "]");
 }
 
-void put_metrics_json(buffer *out, const metrics *tally) {
+void print_metrics_json(FILE *stream, metrics *tally) {
+    buffer text = {0}, *out = &text;
+    merge_cells(tally);
     const class_list seen = seen_classes(tally);
     put_format(out, "{\"metrics\":{\"items\":%zu,\"failed\":%zu,\"accuracy\":%.15g,", tally->items,
                tally->failed, ratio(tally->correct, tally->items));
@@ -156,14 +193,16 @@ void put_metrics_json(buffer *out, const metrics *tally) {
                    score.precision, score.recall, score.f1, tally->counts[class].support);
     }
     put_text(out, "],");
-    put_confusion_json(out, tally, &seen);
+    print_confusion_json(stream, out, tally, &seen);
     put_text(out, "}}\n");
+    drain(out, stream);
+    buffer_free(out);
 }
 
 /* Names go last on a line, where their width, in any script, can't push the numbers out of line. */
 static void put_name(buffer *out, const metrics *tally, size_t class) {
     put_text(out, "  ");
-    put_printable(out, tally->labels[class]);
+    put_cell(out, tally->labels[class]);
     put_text(out, "\n");
 }
 
@@ -177,15 +216,16 @@ static void put_confusion_text(buffer *out, const metrics *tally, const class_li
     for (size_t i = 0; i < seen->count; i++)
         put_format(out, " %*zu", width, seen->classes[i]);
     put_text(out, "\n");
-    for (size_t row = 0; row < seen->count; row++) {
+    for (size_t row = 0, next = 0; row < seen->count; row++) {
         put_format(out, "%5zu", seen->classes[row]);
         for (size_t i = 0; i < seen->count; i++)
-            put_format(out, " %*zu", width, confusion(tally, seen->classes[row], seen->classes[i]));
+            put_format(out, " %*zu", width, take_count(tally, &next, seen->classes[row], seen->classes[i]));
         put_name(out, tally, seen->classes[row]);
     }
 }
 
-void put_metrics_text(buffer *out, const metrics *tally) {
+void put_metrics_text(buffer *out, metrics *tally) {
+    merge_cells(tally);
     const class_list seen = seen_classes(tally);
     const bool all = tally->classes <= MOST_SHOWN;
     put_text(out, "class  precision  recall      f1  support\n");

@@ -3,10 +3,16 @@
 
 #include "cli/common/buffer.h"
 
+#include <stdio.h>
+
 typedef struct class_counts {
-    size_t support, predicted;
-    size_t *confusion; /* [classes]: what its items were taken for; NULL until there is one */
+    size_t support, predicted, correct;
 } class_counts;
+
+/* A cell of the confusion matrix that is not 0. */
+typedef struct confusion_cell {
+    size_t truth, predicted, count;
+} confusion_cell;
 
 typedef struct metrics {
     const char *const *labels;
@@ -14,6 +20,8 @@ typedef struct metrics {
     size_t *by_name;    /* the classes in the order of their names, ignoring case */
     bool numeric_names; /* some name is a number, so a number is never taken for an index */
     class_counts *counts;
+    confusion_cell *cells; /* in no order, and with repeats, until they are merged */
+    size_t cell_count, cell_capacity;
     size_t items, correct;
     size_t failed; /* labelled items with no prediction, which are left out */
 } metrics;
@@ -26,5 +34,5 @@ mmt_status metrics_find_class(const metrics *tally, const char *label, size_t *c
 
 void metrics_add(metrics *tally, size_t truth, size_t predicted);
 
-void put_metrics_json(buffer *out, const metrics *tally);
-void put_metrics_text(buffer *out, const metrics *tally);
+void print_metrics_json(FILE *stream, metrics *tally);
+void put_metrics_text(buffer *out, metrics *tally);

@@ -1,126 +1,132 @@
-#include "cli/batch/journal.h"
+#include "cli/batch/store.h"
 
+#include <stdlib.h>
 #include <unistd.h>
 #include <zlib.h>
 
-/* In the record, `count` outcomes follow it. */
-typedef struct chunk_entry {
-    uint64_t sizes[BATCH_FILES];
-    uint32_t count;
-    uint32_t checksum; /* of the outcomes, then of the files' bytes */
-} chunk_entry;
+enum { LARGEST_BODY = 1 << 30 };
 
-static bool read_at(const output *file, size_t offset, void *bytes, size_t size) {
-    return file->partial && pread(file->descriptor, bytes, size, (off_t)offset) == (ssize_t)size;
+static uint32_t checksum_of(const row_record *record, const char *body) {
+    uLong sum = crc32_z(0, (const Bytef *)&record->key, sizeof record->key);
+    sum = crc32_z(sum, (const Bytef *)&record->predicted, sizeof record->predicted);
+    return (uint32_t)crc32_z(sum, (const Bytef *)body, record->size);
 }
 
-static uint32_t add_bytes(uint32_t checksum, const void *bytes, size_t size) {
-    return size ? (uint32_t)crc32_z(checksum, bytes, size) : checksum;
+static bool read_at(int descriptor, size_t offset, void *bytes, size_t size) {
+    return pread(descriptor, bytes, size, (off_t)offset) == (ssize_t)size;
 }
 
-static const char *what_changed(const job_signature *before, const job_signature *now) {
-    if (memcmp(before->version, now->version, sizeof now->version) != 0)
-        return "the version of libmmt has";
-    if (memcmp(before->manifest, now->manifest, sizeof now->manifest) != 0)
-        return "the manifest has";
-    if (memcmp(before->options, now->options, sizeof now->options) != 0)
-        return "the options have";
-    if (memcmp(before->model, now->model, sizeof now->model) != 0)
-        return "the model or its settings have";
-    return NULL;
+/* NULL unless the body is there and whole. */
+static const char *read_body(int descriptor, const row_record *record, arena *memory) {
+    char *body = record->size <= LARGEST_BODY ? arena_alloc(memory, record->size, 1) : NULL;
+    const bool whole = body && read_at(descriptor, record->offset, body, record->size) &&
+                       checksum_of(record, body) == record->checksum;
+    return whole ? body : NULL;
 }
 
-static mmt_status open_record(journal *log, const char *results, const job_signature *signature, bool resume,
-                              mmt_error *error) {
-    TRY(output_reopen(&log->record, LASTING_TEXT("%s.journal", results), error));
-    job_signature before;
-    if (!resume || !read_at(&log->record, 0, &before, sizeof before)) {
-        TRY(output_cut(&log->record, 0, error));
-        TRY(output_write(&log->record, signature, sizeof *signature, error));
-    } else if (what_changed(&before, signature)) {
-        return FAIL(error, MMT_ERROR_SETTING,
-                    "can't resume %s: %s changed; without --resume the job starts again", results,
-                    what_changed(&before, signature));
+static int compare_keys(const void *a, const void *b) {
+    return memcmp(a, b, sizeof(row_key));
+}
+
+static size_t count_of(const row_source *source) {
+    return source->records.size / sizeof(row_record);
+}
+
+static void sort_records(row_source *source) {
+    if (count_of(source))
+        qsort(source->records.data, count_of(source), sizeof(row_record), compare_keys);
+}
+
+/* Reads records up to the first that is not whole, and drops the rest of the file. */
+static mmt_status read_journal(row_store *store, row_key shared, mmt_error *error) {
+    output *journal = &store->journal;
+    const int descriptor = store->stopped.descriptor = journal->descriptor;
+    const size_t size = (size_t)lseek(descriptor, 0, SEEK_END);
+    size_t end = 0, others = 0;
+    for (row_record record; read_at(descriptor, end, &record, sizeof record) &&
+                            record.offset == end + sizeof record && record.size <= size - record.offset;
+         end = record.offset + record.size)
+        if (record.key.job == shared.job)
+            put_bytes(&store->stopped.records, &record, sizeof record);
+        else
+            others++;
+    if (others)
+        note("%s has %zu rows from a job with another model, options or version; they go when this job "
+             "finishes, "
+             "so stop it if you want them",
+             journal->partial, others);
+    else if (end == 0 && size > 0)
+        note("%s has no rows that this version can use; the job starts again", journal->partial);
+    sort_records(&store->stopped);
+    journal->written = end;
+    return output_cut(journal, end, error);
+}
+
+static void read_keys(row_source *finished, const output *results, row_key shared) {
+    int keys;
+    if (file_open_regular(LASTING_TEXT("%s.keys", results->name), &keys, &(struct stat){0}, NULL) != MMT_OK)
+        return;
+    row_record block[256];
+    for (ssize_t got; (got = read(keys, block, sizeof block)) > 0;)
+        for (size_t i = 0; i < (size_t)got / sizeof *block; i++)
+            if (block[i].key.job == shared.job)
+                put_bytes(&finished->records, &block[i], sizeof *block);
+    close(keys);
+    sort_records(finished);
+    if (count_of(finished) &&
+        file_open_regular(results->path, &finished->descriptor, &(struct stat){0}, NULL) != MMT_OK)
+        buffer_free(&finished->records);
+}
+
+mmt_status store_open(row_store *store, const output *results, row_key shared, bool resume,
+                      mmt_error *error) {
+    store->journal.like = results;
+    TRY(output_reopen(&store->journal, LASTING_TEXT("%s.journal", results->name), error));
+    if (resume)
+        read_keys(&store->finished, results, shared);
+    return read_journal(store, shared, error);
+}
+
+/* A row that was damaged and computed again is there twice. */
+static bool find_in(const row_source *source, row_record *record, arena *memory, const char **body) {
+    const row_record *all = (const row_record *)source->records.data;
+    const row_record *at =
+        count_of(source) ? bsearch(record, all, count_of(source), sizeof *all, compare_keys) : NULL;
+    if (!at)
+        return false;
+    if (!(*body = read_body(source->descriptor, at, memory))) {
+        while (at > all && compare_keys(at - 1, record) == 0)
+            at--;
+        while (at < all + count_of(source) && compare_keys(at, record) == 0 &&
+               !(*body = read_body(source->descriptor, at, memory)))
+            at++;
     }
-    log->record_size = sizeof *signature;
-    return MMT_OK;
+    if (*body)
+        *record = *at;
+    return *body;
 }
 
-mmt_status journal_open(journal *log, const char *results, const char *statuses,
-                        const job_signature *signature, bool resume, mmt_error *error) {
-    TRY(output_reopen(&log->files[BATCH_RESULTS], results, error));
-    if (signature)
-        TRY(open_record(log, results, signature, resume, error));
-    return statuses ? output_reopen(&log->files[BATCH_STATUSES], statuses, error) : MMT_OK;
+bool store_find(const row_store *store, row_record *record, arena *memory, const char **body) {
+    return find_in(&store->finished, record, memory, body) || find_in(&store->stopped, record, memory, body);
 }
 
-static bool add_file_part(uint32_t *checksum, const output *file, size_t offset, size_t size) {
-    char block[64 << 10];
-    for (size_t done = 0; done < size; done += sizeof block) {
-        const size_t length = size_min(size - done, sizeof block);
-        if (!read_at(file, offset + done, block, length))
-            return false;
-        *checksum = add_bytes(*checksum, block, length);
-    }
-    return true;
+void store_add(row_store *store, row_record *record, const char *body) {
+    buffer *pending = &store->journal.pending;
+    if (!store->journal.name)
+        return;
+    record->checksum = checksum_of(record, body);
+    row_record kept = *record;
+    kept.offset = store->journal.written + pending->size + sizeof kept;
+    put_bytes(pending, &kept, sizeof kept);
+    put_bytes(pending, body, kept.size);
 }
 
-static void advance(journal *log, const chunk_entry *entry) {
-    for (size_t i = 0; i < BATCH_FILES; i++)
-        log->sizes[i] += entry->sizes[i];
-    log->record_size += sizeof *entry + entry->count * sizeof(int32_t);
-}
-
-size_t journal_replay(journal *log, int32_t outcomes[MOST_CHUNK_ITEMS]) {
-    chunk_entry entry;
-    if (!read_at(&log->record, log->record_size, &entry, sizeof entry) || !entry.count ||
-        entry.count > MOST_CHUNK_ITEMS ||
-        !read_at(&log->record, log->record_size + sizeof entry, outcomes, entry.count * sizeof *outcomes))
-        return 0;
-    uint32_t checksum = add_bytes(0, outcomes, entry.count * sizeof *outcomes);
-    for (size_t i = 0; i < BATCH_FILES; i++)
-        if (!add_file_part(&checksum, &log->files[i], log->sizes[i], entry.sizes[i]))
-            return 0;
-    if (checksum != entry.checksum)
-        return 0;
-    advance(log, &entry);
-    return entry.count;
-}
-
-mmt_status journal_continue(journal *log, mmt_error *error) {
-    TRY(output_cut(&log->record, log->record_size, error));
-    for (size_t i = 0; i < BATCH_FILES; i++)
-        TRY(output_cut(&log->files[i], log->sizes[i], error));
-    return MMT_OK;
-}
-
-mmt_status journal_write(journal *log, const int32_t *outcomes, size_t count, mmt_error *error) {
-    chunk_entry entry = {.count = (uint32_t)count,
-                         .checksum = add_bytes(0, outcomes, count * sizeof *outcomes)};
-    for (size_t i = 0; i < BATCH_FILES; i++) {
-        const buffer *pending = &log->files[i].pending;
-        entry.sizes[i] = pending->size;
-        if (log->record.name)
-            entry.checksum = add_bytes(entry.checksum, pending->data, pending->size);
-        TRY(output_flush(&log->files[i], error));
-    }
-    if (!log->record.name)
-        return MMT_OK;
-    put_bytes(&log->record.pending, &entry, sizeof entry);
-    put_bytes(&log->record.pending, outcomes, count * sizeof *outcomes);
-    return output_flush(&log->record, error);
-}
-
-mmt_status journal_commit(journal *log, mmt_error *error) {
-    TRY(output_commit(log->files, BATCH_FILES, error));
-    output_close(&log->record, false);
-    return MMT_OK;
-}
-
-void journal_close(journal *log) {
-    chunk_entry first;
-    const bool keep = read_at(&log->record, sizeof(job_signature), &first, sizeof first);
-    output_close(&log->record, keep);
-    for (size_t i = 0; i < BATCH_FILES; i++)
-        output_close(&log->files[i], keep);
+bool store_close(row_store *store, bool done) {
+    const bool stays = !done && store->journal.partial && lseek(store->journal.descriptor, 0, SEEK_END) > 0;
+    if (count_of(&store->finished))
+        close(store->finished.descriptor);
+    buffer_free(&store->finished.records);
+    buffer_free(&store->stopped.records);
+    output_close(&store->journal, stays);
+    return stays;
 }

@@ -1,42 +1,41 @@
-/* The files of a batch, and the record that lets --resume go on with them.
+/* Rows that need not be computed again. They lie in two places:
  *
- * Results are written a chunk at a time. After each, the journal gets the chunk's sizes and checksum and each
- * item's outcome. Nothing is taken on trust when resuming: a chunk counts only if its bytes are really there,
- * so a job may die at any moment, or with its machine, and nothing needs to be synced until the end. */
+ * - OUT.journal.partial gets each row as it is computed, after its record. It only grows, over any number of
+ *   stopped jobs, until one finishes.
+ * - OUT.keys has a record for each good row of the finished OUT.
+ *
+ * A row counts only if its bytes match the checksum in its record. So a job may die at any moment, or with
+ * its machine, and nothing needs to be synced until the end. */
 #pragma once
 
-#include "cli/common/output.h"
+#include "cli/batch/key.h"
 
-enum { BATCH_STATUSES, BATCH_RESULTS, BATCH_FILES }; /* in the order that they take their names */
-enum { MOST_CHUNK_ITEMS = 8192 };
+typedef struct row_record {
+    row_key key;
+    uint64_t offset, size; /* of the row's body, in the journal or in OUT */
+    uint32_t predicted;    /* the best class; 0 for a vector */
+    uint32_t checksum;     /* of the key, the class and the body */
+} row_record;
 
-/* What must stay the same, as text. */
-typedef struct job_signature {
-    char version[32], model[32], options[160], manifest[32];
-} job_signature;
+typedef struct row_source {
+    buffer records; /* in the order of their keys */
+    int descriptor; /* of the file that has the bodies, if there are records */
+} row_source;
 
-/* Zero it to begin. */
-typedef struct journal {
-    output files[BATCH_FILES];
-    output record;             /* never gets a final name */
-    size_t sizes[BATCH_FILES]; /* how much of each file, and of the record, has been found good */
-    size_t record_size;
-} journal;
+/* Zero it to begin. One that was never opened has no rows, and keeps none. */
+typedef struct row_store {
+    output journal;
+    row_source stopped, finished;
+} row_store;
 
-/* `statuses` may be NULL. With no `signature` there is no record, and the job can't be resumed. */
-mmt_status journal_open(journal *log, const char *results, const char *statuses,
-                        const job_signature *signature, bool resume, mmt_error *error);
+/* `results` is open. Only rows of the job with this key are found, and finished ones only with `resume`. */
+mmt_status store_open(row_store *store, const output *results, row_key shared, bool resume, mmt_error *error);
 
-/* The outcomes of the next chunk that an earlier run finished. Returns how many; 0 when there are no more. */
-size_t journal_replay(journal *log, int32_t outcomes[MOST_CHUNK_ITEMS]);
+/* Looks for record->key. If it is there, fills in the rest of the record, and puts the body into `memory`. */
+bool store_find(const row_store *store, row_record *record, arena *memory, const char **body);
 
-/* Drops all that was not replayed. Call it before the first journal_write. */
-mmt_status journal_continue(journal *log, mmt_error *error);
+/* Adds a computed row to the journal's pending bytes, and fills in its record's checksum. */
+void store_add(row_store *store, row_record *record, const char *body);
 
-/* Writes what is pending in the files, as one chunk of `count` items. */
-mmt_status journal_write(journal *log, const int32_t *outcomes, size_t count, mmt_error *error);
-
-mmt_status journal_commit(journal *log, mmt_error *error);
-
-/* Keeps the partial files if there is something in them to resume. */
-void journal_close(journal *log);
+/* The journal stays if it has rows, unless the job is `done`. Returns whether it stays. */
+bool store_close(row_store *store, bool done);

@@ -1,5 +1,7 @@
 #include "cli/common/buffer.h"
 
+#include "base/number.h"
+
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -52,23 +54,56 @@ void put_printable(buffer *out, const char *text) {
     out->size += length;
 }
 
-void put_json_string(buffer *out, const char *text) {
-    put_text(out, "\"");
+/* Controls, and what some readers take for line ends. */
+static bool is_unprintable(utf8proc_int32_t code) {
+    return code < ' ' || (code >= 0x7f && code < 0xa0) || code == 0x2028 || code == 0x2029;
+}
+
+/* The inside of a JSON string, in which `quote` stands for a quotation mark. Says whether any was
+ * unprintable. */
+static bool put_escaped(buffer *out, const char *text, const char *quote) {
+    bool unprintable = false;
     for (const char *end = text + strlen(text); text < end;) {
         utf8proc_int32_t code = 0;
         const utf8proc_ssize_t length = utf8proc_iterate((const utf8proc_uint8_t *)text, end - text, &code);
+        unprintable |= length < 1 || is_unprintable(code);
         if (length < 1)
             put_text(out, "\\ufffd");
         else if (code == '"' || code == '\\')
-            put_format(out, "\\%c", code);
-        else if (code < ' ' || (code >= 0x7f && code < 0xa0) || code == 0x2028 || code == 0x2029)
-            put_format(out, "\\u%04x",
-                       (unsigned)code); /* controls, and what some readers take for line ends */
+            put_text(out, code == '"' ? quote : "\\\\");
+        else if (is_unprintable(code))
+            put_format(out, "\\u%04x", (unsigned)code);
         else
             put_bytes(out, text, (size_t)length);
         text += length < 1 ? 1 : length;
     }
+    return unprintable;
+}
+
+void put_json_string(buffer *out, const char *text) {
     put_text(out, "\"");
+    put_escaped(out, text, "\\\"");
+    put_text(out, "\"");
+}
+
+static bool looks_like_formula(const char *text) {
+    text += strspn(text, "' \t\r\n");
+    const char *end = text;
+    number_parse(text, &end);
+    const bool number = end > text && !*end && !text[strspn(text, "0123456789+-.eE")];
+    return *text && strchr("=+-@", *text) && !number;
+}
+
+void put_cell(buffer *out, const char *text) {
+    const char *guard = looks_like_formula(text) ? "'" : "";
+    const size_t start = out->size;
+    put_format(out, "\"%s", guard);
+    if (put_escaped(out, text, "\\u0022") || text[0] == '"') {
+        put_text(out, "\"");
+    } else {
+        out->size = start;
+        put_format(out, "%s%s", guard, text);
+    }
 }
 
 /* printf would cost more than a small model's forward pass. Wherever "%.9g" uses no exponent, the scale is at

@@ -20,6 +20,10 @@ void put_format(buffer *out, const char *format, ...) PRINTF_LIKE(2);
 /* Users' text, safe for one line of a terminal. */
 void put_printable(buffer *out, const char *text);
 
+/* One cell of a table with tabs between its cells. Different texts give different cells, and a spreadsheet
+ * takes none for a formula. docs/cli.md has the rule. */
+void put_cell(buffer *out, const char *text);
+
 /* In quotes, and valid whatever the bytes: those that are not UTF-8 become U+FFFD. */
 void put_json_string(buffer *out, const char *text);
 

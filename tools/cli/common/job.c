@@ -113,7 +113,7 @@ mmt_status job_parse(job *work, const command *program, int argc, char **argv, m
         {"batch", "MANIFEST", "CSV, TSV, JSON Lines or a folder of pictures; - is JSON Lines on stdin",
          .text = &work->manifest},
         {"shard", "K/N", "take part K of N of the batch, counting from 0", .text = &shard},
-        {"resume", NULL, "go on with a batch that was stopped", .flag = &work->resume},
+        {"resume", NULL, "compute only the rows that the finished output lacks", .flag = &work->resume},
         {"output", "FILE", "write there; .txt, .jsonl or .npy sets the format", 'o', .text = &work->output},
         {"format", "NAME", "text (default), json (default for a batch) or npy", .text = &format},
         {"attention", "FILE", "save attention: .png heat map, .svg token map or .npy weights",

@@ -36,16 +36,23 @@ static bool lock_partial(int descriptor, const char *partial) {
     return fstat(descriptor, &opened) == 0 && stat(partial, &named) == 0 && same_file(&opened, &named);
 }
 
+/* As far as the system allows. The group's rights are not handed to another group. */
+static void copy_permissions(int descriptor, const struct stat *from) {
+    const bool same_group = fchown(descriptor, from->st_uid, from->st_gid) == 0 ||
+                            fchown(descriptor, (uid_t)-1, from->st_gid) == 0;
+    const mode_t others = from->st_mode & 07;
+    fchmod(descriptor, same_group ? from->st_mode & 0777 : (from->st_mode & 0707) | others << 3);
+}
+
 static mmt_status open_partial(output *out, const char *path, mmt_error *error) {
     char resolved[PATH_MAX];
-    struct stat earlier;
-    const bool replaces = realpath(path, resolved) && stat(resolved, &earlier) == 0;
-    if (replaces && access(resolved, W_OK) != 0)
+    out->replaces = realpath(path, resolved) && stat(resolved, &out->earlier) == 0;
+    if (out->replaces && access(resolved, W_OK) != 0)
         return file_error(path, error);
-    out->path = replaces ? LASTING_TEXT("%s", resolved) : path;
+    out->path = out->replaces ? LASTING_TEXT("%s", resolved) : path;
     const char *partial = LASTING_TEXT("%s.partial", out->path);
-    const mode_t mode = replaces ? earlier.st_mode & 0777 : 0666; /* a private result stays private */
-    out->descriptor = open(partial, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, mode);
+    const output *model = out->replaces ? out : out->like && out->like->replaces ? out->like : NULL;
+    out->descriptor = open(partial, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, model ? 0600 : 0666);
     if (out->descriptor < 0)
         return file_error(path, error);
     out->name = path;
@@ -55,6 +62,8 @@ static mmt_status open_partial(output *out, const char *path, mmt_error *error) 
         return error_at(error, file_error(partial, error), "can't lock the output");
     }
     out->partial = partial;
+    if (model)
+        copy_permissions(out->descriptor, &model->earlier);
     return MMT_OK;
 }
 
@@ -89,6 +98,7 @@ mmt_status output_write(output *out, const void *bytes, size_t size, mmt_error *
         else if (errno != EINTR)
             return file_error(out->name, error);
     }
+    out->written += size;
     return MMT_OK;
 }
 

@@ -6,13 +6,17 @@
 
 #include <sys/stat.h>
 
-/* Zero it to begin. */
+/* Zero it to begin. A file that replaces another keeps that one's permissions. */
 typedef struct output {
     const char *name;    /* for messages; NULL until it is open */
     const char *path;    /* with links followed */
     const char *partial; /* NULL where it is written directly, and once it has its name */
     int descriptor;
-    buffer pending; /* what the next flush writes */
+    size_t written;
+    const struct output *like; /* NULL, or an open output whose permissions a new file should have */
+    bool replaces;
+    struct stat earlier; /* of the file that it replaces */
+    buffer pending;      /* what the next flush writes */
 } output;
 
 /* Whether `path` would be written directly. NULL is standard output. */
@@ -36,7 +40,7 @@ void output_close(output *out, bool keep);
 
 /* The existing files that a job is going to replace. Zero it to begin. */
 typedef struct replaced_files {
-    struct stat files[2];
+    struct stat files[3];
     size_t count;
 } replaced_files;
 

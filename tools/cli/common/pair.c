@@ -1,22 +1,22 @@
 #include "cli/common/pair.h"
 
+#include "base/file.h"
 #include "cli/common/results.h"
 #include "cli/draw/attention.h"
 
 #include <unistd.h>
 
-enum { LARGEST_PIPED = 1 << 30 };
+enum { LARGEST_PICTURE = 1 << 30, LARGEST_TOKEN_FILE = 16 << 20 };
 enum { ATTENTION, RESULT, FILES };
 
 /* A pipe can be read only once, and attention needs the input again: so *content gets what is in a pipe, and
  * stays empty for any other file. */
-static mmt_status read_if_piped(const char *path, byte_span *content, mmt_error *error) {
+static mmt_status read_if_piped(const char *path, size_t limit, byte_span *content, mmt_error *error) {
     struct stat about;
     if (strcmp(path, "-") == 0)
-        return file_read_open(STDIN_FILENO, "standard input", LARGEST_PIPED, lasting_memory(), content,
-                              error);
-    if (stat(path, &about) == 0 && S_ISFIFO(about.st_mode))
-        return file_read(path, LARGEST_PIPED, lasting_memory(), content, error);
+        return file_read_open(STDIN_FILENO, "standard input", limit, lasting_memory(), content, error);
+    if (stat(path, &about) == 0 && !S_ISREG(about.st_mode) && !S_ISDIR(about.st_mode))
+        return file_read(path, limit, lasting_memory(), content, error);
     return MMT_OK;
 }
 
@@ -30,14 +30,14 @@ mmt_status pair_read(job *work, mmt_input *input, mmt_error *error) {
         strcmp(work->token_file, "-") == 0)
         return FAIL_USAGE(error, "only one of -i and -t can be standard input");
     if (work->image) {
-        TRY(read_if_piped(work->image, &picture, error));
+        TRY(read_if_piped(work->image, LARGEST_PICTURE, &picture, error));
         input->image =
             picture.data ? mmt_image_bytes(picture.data, picture.size) : mmt_image_file(work->image);
     }
     if (work->token_file) {
         if (strcmp(work->token_file, "-") != 0)
             TRY(check_exists(work->token_file, "-t takes a file of ids; words go in --text", error));
-        TRY(read_if_piped(work->token_file, &ids, error));
+        TRY(read_if_piped(work->token_file, LARGEST_TOKEN_FILE, &ids, error));
         input->text =
             ids.data ? mmt_text_token_bytes(ids.data, ids.size) : mmt_text_token_file(work->token_file);
     }
@@ -56,7 +56,8 @@ static mmt_status write_files(const job *work, const mmt_input *input, const flo
     }
     if (work->format == FORMAT_NPY)
         put_npy_header(&files[RESULT].pending, (size_t[]){1, work->width}, 2);
-    put_result(&files[RESULT].pending, work, NULL, row, NULL);
+    put_row_start(&files[RESULT].pending, work, NULL);
+    put_row_body(&files[RESULT].pending, work, row, NULL);
     return output_commit(files, FILES, error);
 }
 

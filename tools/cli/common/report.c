@@ -155,6 +155,7 @@ mmt_status inspect(const engine *loaded, bool json, const text_list *expected, m
         number_fact("parameters", info->parameters),
         {"precision", info->precision, false},
         {"backend", info->backend, false},
+        {"kernels", info->kernels, false},
         {"fingerprint", LASTING_TEXT("%016" PRIx64, info->fingerprint), false},
         {"output", LASTING_TEXT("%dx%zu", INPUTS, info->dim), false},
     };

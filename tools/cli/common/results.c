@@ -59,9 +59,9 @@ static void put_json_prediction(buffer *out, const job *work, const float *logit
     free(top);
 }
 
-static void put_json_id(buffer *out, const item *source) {
+static void put_json_id(buffer *out, const row_id *id) {
     put_text(out, "\"id\":");
-    (source->id_is_number ? put_text : put_json_string)(out, source->id);
+    (id->is_number ? put_text : put_json_string)(out, id->text);
     put_text(out, ",");
 }
 
@@ -70,11 +70,7 @@ static void put_json_failure(buffer *out, const char *failure) {
     put_json_string(out, failure);
 }
 
-static void put_json_row(buffer *out, const job *work, const item *source, const float *row,
-                         const char *failure) {
-    put_text(out, "{");
-    if (source)
-        put_json_id(out, source);
+static void put_json_body(buffer *out, const job *work, const float *row, const char *failure) {
     if (failure) {
         put_json_failure(out, failure);
     } else {
@@ -88,42 +84,48 @@ static void put_json_row(buffer *out, const job *work, const item *source, const
 }
 
 /* One pair gets a line for each of its best labels; an item of a batch gets one line, after its id. */
-static void put_text_prediction(buffer *out, const job *work, const item *source, const float *logits,
-                                const char *failure) {
-    if (source) {
-        put_printable(out, source->id);
-        put_text(out, "\t");
-    }
+static void put_text_prediction(buffer *out, const job *work, const float *logits, const char *failure) {
     if (failure) {
         put_text(out, "\tnan\n");
         return;
     }
     const mmt_info *info = work->engine.info;
-    const size_t count = source ? 1 : size_min(work->top, info->classes);
+    const size_t count = work->manifest ? 1 : size_min(work->top, info->classes);
     ranked *top = rank_classes(info, logits, count);
     for (size_t i = 0; i < count; i++) {
-        put_printable(out, info->labels[top[i].class]);
+        put_cell(out, info->labels[top[i].class]);
         put_format(out, "\t%.6f\n", (double)top[i].score);
     }
     free(top);
 }
 
-void put_result(buffer *out, const job *work, const item *source, const float *row, const char *failure) {
+void put_row_start(buffer *out, const job *work, const row_id *id) {
+    if (work->format == FORMAT_JSON) {
+        put_text(out, "{");
+        if (id)
+            put_json_id(out, id);
+    } else if (work->format == FORMAT_TEXT && work->predict && id) {
+        put_cell(out, id->text);
+        put_text(out, "\t");
+    }
+}
+
+void put_row_body(buffer *out, const job *work, const float *row, const char *failure) {
     if (work->format == FORMAT_NPY) {
         put_bytes(out, row, work->width * sizeof *row);
     } else if (work->format == FORMAT_JSON) {
-        put_json_row(out, work, source, row, failure);
+        put_json_body(out, work, row, failure);
     } else if (work->predict) {
-        put_text_prediction(out, work, source, row, failure);
+        put_text_prediction(out, work, row, failure);
     } else {
         put_floats(out, row, work->width, ' ');
         put_text(out, "\n");
     }
 }
 
-void put_row_status(buffer *out, const job *work, const item *source, const char *failure) {
+void put_row_status(buffer *out, const job *work, const row_id *id, const char *failure) {
     put_text(out, "{");
-    put_json_id(out, source);
+    put_json_id(out, id);
     put_text(out, failure ? "\"status\":\"error\"," : "\"status\":\"ok\"");
     if (failure)
         put_json_failure(out, failure);

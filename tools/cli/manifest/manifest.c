@@ -49,7 +49,7 @@ mmt_status manifest_open(manifest *list, const char *path, mmt_error *error) {
     if (file_is_folder(path) && strcmp(path, "-") != 0) {
         list->kind = MANIFEST_FOLDER;
         list->base = path[strlen(path) - 1] == '/' ? path : LASTING_TEXT("%s/", path);
-        return folder_list(&list->folder, path, error);
+        return folder_list(&list->folder, list->base, error);
     }
     const bool standard = strcmp(path, "-") == 0;
     list->name = list->lines.name = standard ? "stdin" : path;

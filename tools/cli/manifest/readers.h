@@ -27,9 +27,11 @@ mmt_status json_lines_next(line_reader *lines, arena *memory, item *entry, bool 
 /* ---- Folders ---- */
 
 typedef struct folder_reader {
-    buffer names;   /* each with its NUL */
-    buffer offsets; /* a size_t for each name, in the order of the names' bytes */
+    buffer names;       /* each with its NUL */
+    buffer offsets;     /* a size_t for each name, in the order of the names' bytes */
+    size_t passed_over; /* files that are neither pictures nor captions */
 } folder_reader;
 
-mmt_status folder_list(folder_reader *folder, const char *path, mmt_error *error);
+/* `base` ends in a slash. */
+mmt_status folder_list(folder_reader *folder, const char *base, mmt_error *error);
 bool folder_item(const folder_reader *folder, const char *base, size_t index, arena *memory, item *entry);

@@ -19,6 +19,7 @@ class Status(enum.IntEnum):
     SETTING = 6
     INPUT = 7
     LIMIT = 8
+    TIMEOUT = 9
 
 
 class Error(Exception):
@@ -86,6 +87,7 @@ class CInfo(Structure):
         ("tensor_count", c_size_t),
         ("settings", POINTER(CSettingInfo)),
         ("setting_count", c_size_t),
+        ("kernels", c_char_p),
     ]
 
 
@@ -106,7 +108,11 @@ class CInput(Structure):
 
 
 class CSessionOptions(Structure):
-    _fields_ = [*_fields(c_size_t, "struct_size threads"), ("backend", c_char_p)]
+    _fields_ = [
+        *_fields(c_size_t, "struct_size threads"),
+        ("backend", c_char_p),
+        ("max_seconds", ctypes.c_double),
+    ]
 
 
 class CLayout(Structure):

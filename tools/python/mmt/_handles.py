@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from ._c import CLoadOptions, CSessionOptions, CSetting, c_string, call, in_range, library
 
 TOWERS = ("both", "image", "text")
+SECONDS_A_CALL = 0.4  # Python handles Ctrl-C only between calls
 
 
 def absolute(path: str | os.PathLike[str]) -> str:
@@ -94,7 +95,9 @@ class Sessions:
     """
 
     def __init__(self, threads: int | None, backend: str = "auto") -> None:
-        self._options = CSessionOptions(sizeof(CSessionOptions), _thread_count(threads), c_string(backend))
+        self._options = CSessionOptions(
+            sizeof(CSessionOptions), _thread_count(threads), c_string(backend), SECONDS_A_CALL
+        )
         self._idle: list[c_void_p] = []
         _free_with(self, _free_sessions, self._idle)
 

@@ -25,6 +25,7 @@ class Info:
     family: str
     precision: str
     backend: str
+    kernels: str
     dim: int
     depth: int
     heads: int
@@ -67,6 +68,7 @@ def read_info(c: CInfo) -> Info:
         family=decode(c.family),
         precision=decode(c.precision),
         backend=decode(c.backend),
+        kernels=decode(c.kernels),
         dim=c.dim,
         depth=c.depth,
         heads=c.heads,

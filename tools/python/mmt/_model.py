@@ -3,7 +3,8 @@
 import contextlib
 import dataclasses
 import os
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Sequence
 from ctypes import POINTER, c_void_p
 from typing import Any, TypeAlias
 
@@ -16,7 +17,7 @@ from ._inputs import ArrayLike, Column, Floats, Inputs, Picture, batch_items
 
 OnError: TypeAlias = Callable[[Error], object] | None
 
-# A long batch goes to the library in pieces, which bounds the converted inputs and lets Ctrl-C in.
+# A long batch goes to the library in pieces, which bounds the converted inputs.
 ITEMS_A_THREAD = 64
 
 
@@ -199,11 +200,26 @@ class Model:
                 converted[i] = inputs.make(*item)
             except (TypeError, ValueError, OSError, SyntaxError) as problem:  # the last two are Pillow's
                 refused[i] = Error(Status.INPUT, str(problem), first + i)
-        if not function(session, self._handle, converted, count, out.ctypes.data, out.size, errors):
-            return []
-        failed = [i for i in range(count) if errors[i].status]
-        out[failed] = np.nan
-        return [refused.get(i) or errors[i].exception(first + i) for i in failed]
+        failed: dict[int, Error] = {}
+        places: Sequence[int] = range(count)
+        results = out
+        while True:
+            status = function(
+                session, self._handle, converted, len(places), results.ctypes.data, results.size, errors
+            )
+            if results is not out:
+                out[list(places)] = results
+            late = []
+            for i, place in enumerate(places if status else ()):
+                if errors[i].status == Status.TIMEOUT:
+                    converted[len(late)] = converted[i]
+                    late.append(place)
+                elif errors[i].status:
+                    out[place] = np.nan
+                    failed[place] = refused.get(place) or errors[i].exception(first + place)
+            if not late:
+                return [failed[place] for place in sorted(failed)]
+            places, results = late, np.empty((len(late), out.shape[1]), np.float32)
 
 
 def load(
@@ -222,7 +238,13 @@ def load(
     that the process may use. `towers` may be "image" or "text", to load one tower of two.
     """
     options = Options(spell_settings({"heads": heads, **settings}), precision, threads, backend, towers)
-    return Model(absolute(path), options)
+    model = Model(absolute(path), options)
+    if unknown := [name for name, tensor in model.info.tensors.items() if tensor.unknown]:
+        warnings.warn(
+            f"tensors that are left alone (the setting ignore silences this): {', '.join(unknown):.300}",
+            stacklevel=2,
+        )
+    return model
 
 
 def random(
