@@ -33,7 +33,7 @@ grep -rE --include='*.[ch]' '^#include "' src tools |
 # Only src/models names a published family. The exceptions are values in files that other programs write.
 published=$(grep -o 'X([a-z0-9]*)' src/models/families.c | tr -d 'X()' | grep -vE '^(mmt|classifier)$' | paste -sd '|')
 grep -rn --include='*.[ch]' '' include src tools/cli | grep -v '^src/models/' |
-    sed -E 's/clip_bpe|Bert(Normalizer|PreTokenizer|Processing)//g' |
+    sed -E 's/clip_bpe|sentence_bert_config|Bert(Normalizer|PreTokenizer|Processing)//g' |
     grep -iE "(^|[^a-z])($published)([^a-z]|Tokenizer|Image|Model|$)" && failed=1
 
 # base/cpu asks the processor what it has, and pauses it in a spin.

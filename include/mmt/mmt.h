@@ -127,7 +127,7 @@ typedef struct mmt_info {
     size_t image_height;
     size_t image_width;
     size_t parameters;
-    bool one_modality;         /* an input is a picture or a text, never both: the model has two towers */
+    bool one_modality;         /* it has two towers, so an input may be a picture, a text or both */
     size_t classes;            /* floats in a row of logits; 0 if mmt_predict would refuse */
     const char *const *labels; /* [classes] */
     mmt_scoring scoring;
@@ -297,7 +297,7 @@ typedef struct mmt_layout {
     size_t width;  /* floats in a token's state */
     size_t depth;  /* blocks that the sequence goes through */
     size_t heads;  /* in each of them */
-    size_t pooled; /* the token that the vector is taken from; SIZE_MAX where it is the mean of all */
+    size_t pooled; /* the token that the vector is taken from; SIZE_MAX where it comes from all of them */
     size_t first_patch, grid_height, grid_width; /* patches are in raster order */
     size_t first_id, id_count;
     const int32_t *ids; /* [id_count], after tokenising, cutting and padding, less any that are masked */

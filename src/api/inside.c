@@ -6,6 +6,10 @@ static mmt_status read_input(mmt_session *session, const mmt_model *model, const
     TRY(session_begin(session, error));
     REQUIRE(model, error);
     REQUIRE(input, error);
+    if (model->info.one_modality && input->image.kind != MMT_IMAGE_NONE && input->text.kind != MMT_TEXT_NONE)
+        return FAIL(error, MMT_ERROR_INPUT,
+                    "this %s model has a sequence for each tower: look at the picture or the text alone",
+                    model->info.family);
     *read = ARENA_NEW(session->memory, sample, 1);
     return *read ? model_read(model, input, NULL, session->memory, *read, error) : FAIL_MEMORY(error);
 }

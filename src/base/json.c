@@ -162,3 +162,9 @@ mmt_status json_read_optional(const char *folder, const char *name, json_t **roo
     arena_free(&scratch);
     return status;
 }
+
+const char *json_to_text(const json_t *value, arena *memory) {
+    const size_t flags = JSON_COMPACT | JSON_ENCODE_ANY, size = json_dumpb(value, NULL, 0, flags);
+    char *text = size ? arena_zeroed(memory, size + 1, 1) : NULL;
+    return text && json_dumpb(value, text, size, flags) == size ? text : NULL;
+}

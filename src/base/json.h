@@ -18,3 +18,6 @@ mmt_status json_read_optional(const char *folder, const char *name, json_t **roo
 
 /* Plain JSON with jansson's `flags`, and no key twice. The message names no file. */
 mmt_status json_parse_strict(byte_span text, size_t flags, json_t **root, mmt_error *error);
+
+/* Any value as compact JSON; NULL if memory runs out. */
+const char *json_to_text(const json_t *value, arena *memory);

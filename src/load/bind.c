@@ -76,9 +76,14 @@ matrix bind_tensor(loader *load, const char *name, tensor_shape shape) {
     return matrix_over(values, source->count / cols, cols);
 }
 
+/* Checkpoints that came from TensorFlow call the two gamma and beta. */
 norm_layer bind_norm(loader *load, const char *stem, size_t dim, float eps) {
-    const float *weight = bind_tensor(load, NAME(load, "%sweight", stem), SHAPE(dim)).data;
-    return (norm_layer){weight, bind_tensor(load, NAME(load, "%sbias", stem), SHAPE(dim)).data, eps};
+    const bool greek =
+        loader_find(load, NAME(load, "%sgamma", stem)) && !loader_find(load, NAME(load, "%sweight", stem));
+    const float *weight =
+        bind_tensor(load, NAME(load, "%s%s", stem, greek ? "gamma" : "weight"), SHAPE(dim)).data;
+    return (norm_layer){
+        weight, bind_tensor(load, NAME(load, "%s%s", stem, greek ? "beta" : "bias"), SHAPE(dim)).data, eps};
 }
 
 weight_stack *bind_stack(loader *load, const char *const *stems, size_t count, tensor_shape shape,

@@ -1,5 +1,7 @@
 #include "load/companions.h"
 
+#include "settings/labels.h"
+
 static config config_of(loader *load, json_t *object, const char *origin) {
     return (config){object, origin, &load->settings, &load->scratch, load->error};
 }
@@ -64,9 +66,25 @@ static mmt_status read_metadata(loader *load, const checkpoint *file) {
     return MMT_OK;
 }
 
+/* The file's labels count as given by whoever named it. */
+static void read_labels_file(loader *load) {
+    const settings *all = &load->settings;
+    const char *path = all->value[SETTING_LABELS_FILE], *labels = NULL;
+    if (!path || load->consulted[SETTING_LABELS_FILE])
+        return;
+    load->consulted[SETTING_LABELS_FILE] = true;
+    LOADER_TRY(load, labels_read_file(path, &load->scratch, &labels, load->error));
+    LOADER_TRY(load, error_at(load->error,
+                              settings_state(&load->settings, SETTING_LABELS, "labels", labels,
+                                             all->origin[SETTING_LABELS_FILE], load->error),
+                              path));
+}
+
 void load_config(loader *load, const model_files *files, const config_type *types) {
+    read_labels_file(load);
     LOADER_TRY(load, error_at(load->error, read_metadata(load, &files->weights), files->weights.name));
     LOADER_TRY(load, blame(load, read_config(load, files, types), files->folder, "config.json"));
+    read_labels_file(load);
     if (load->folder && !files->given_as_folder)
         LOADER_TRY(load, refuse_adapter(load->folder, &load->scratch, load->error));
 }

@@ -26,6 +26,12 @@ linear_layer *bind_heads(loader *load, weight_stack *stack, size_t first, size_t
     return layers;
 }
 
+void bind_one_query(loader *load, weight_stack *qkv, const encoder *net, pooled_projections *layers) {
+    bind_slice(load, qkv, &layers->query, 0, net->dim, 0);
+    layers->keys = bind_heads(load, qkv, net->dim, net->dim, net->heads, BIND_TRANSPOSED);
+    layers->values = bind_heads(load, qkv, 2 * net->dim, net->dim, net->heads, 0);
+}
+
 static const char *block_stem(loader *load, const encoder_names *names, size_t index) {
     return names->lone_block ? names->blocks : NAME(load, "%s%zu.", names->blocks, index);
 }
@@ -50,11 +56,8 @@ static void load_block(loader *load, encoder *net, size_t index, const encoder_n
     weight_stack *qkv = names->qkv[1] ? bind_stack(load, names->qkv, 3, SHAPE(dim, dim), 0)
                                       : bind_stack(load, names->qkv, 1, SHAPE(3 * dim, dim), 0);
     bind_slice(load, qkv, &block->qkv, 0, 3 * dim, 0);
-    if (index + 1 == net->depth && net->form.pooling == POOL_ONE_ROW) {
-        bind_slice(load, qkv, &net->last.query, 0, dim, 0);
-        net->last.keys = bind_heads(load, qkv, dim, dim, net->heads, BIND_TRANSPOSED);
-        net->last.values = bind_heads(load, qkv, 2 * dim, dim, net->heads, 0);
-    }
+    if (index + 1 == net->depth && net->form.pooling == POOL_ONE_ROW)
+        bind_one_query(load, qkv, net, &net->last);
     bind_closing(load, net, &block->out, names->out, dim, names->gain1);
     bind_linear(load, &block->up, names->up, SHAPE(net->mlp_dim, dim), 0);
     bind_closing(load, net, &block->down, names->down, net->mlp_dim, names->gain2);
@@ -80,6 +83,11 @@ static activation load_activation(loader *load, setting_id id, const char *fallb
                                      CHOICES({"gelu", ACTIVATION_GELU}, {"gelu_tanh", ACTIVATION_GELU_TANH},
                                              {"quick_gelu", ACTIVATION_QUICK_GELU},
                                              {"relu", ACTIVATION_RELU}));
+}
+
+pooling load_pooling(loader *load, const char *fallback) {
+    return (pooling)loader_choice(load, SETTING_POOLING, fallback,
+                                  CHOICES({"cls", POOL_ONE_ROW}, {"mean", POOL_MEAN}));
 }
 
 void load_encoder(loader *load, encoder *net, const encoder_names *names, size_t dim, tower_id tower) {

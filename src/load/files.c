@@ -12,6 +12,22 @@ mmt_status refuse_adapter(const char *folder, arena *memory, mmt_error *error) {
                 path);
 }
 
+/* The list concerns a weights file only if it puts the network into that file's folder. */
+static mmt_status follow_modules(model_files *files, mmt_error *error) {
+    files->top_folder = files->folder;
+    TRY(json_read_optional(files->folder, "modules.json", &files->modules, error));
+    const char *inner = json_string_value(json_object_get(json_array_get(files->modules, 0), "path"));
+    if (!inner || !*inner)
+        return MMT_OK;
+    if (files->given_as_folder)
+        return error_at(error,
+                        path_within(files->top_folder, "path", inner, &files->memory, &files->folder, error),
+                        "modules.json");
+    json_decref(files->modules);
+    files->modules = NULL;
+    return MMT_OK;
+}
+
 static mmt_status open_folder(model_files *files, mmt_error *error) {
     static const char key[] = "transformers_weights";
     TRY(refuse_adapter(files->folder, &files->memory, error));
@@ -27,6 +43,7 @@ mmt_status model_files_open(const char *path, model_files *files, mmt_error *err
     files->given_as_folder = file_is_folder(path);
     if (!(files->folder = path_folder(path, &files->memory)))
         return FAIL_MEMORY(error);
+    TRY(follow_modules(files, error));
     if (files->given_as_folder)
         return open_folder(files, error);
     TRY(checkpoint_open(path, &files->weights, error));
@@ -36,5 +53,6 @@ mmt_status model_files_open(const char *path, model_files *files, mmt_error *err
 void model_files_close(model_files *files) {
     checkpoint_close(&files->weights);
     json_decref(files->config);
+    json_decref(files->modules);
     arena_free(&files->memory);
 }

@@ -8,7 +8,9 @@ typedef struct model_files {
     checkpoint weights;
     const char *folder; /* where the config and the other companions would lie; NULL if there is none */
     bool given_as_folder;
-    json_t *config; /* NULL if there is none */
+    json_t *config;         /* NULL if there is none */
+    const char *top_folder; /* which has modules.json, and may hold `folder` */
+    json_t *modules; /* sentence-transformers' list of steps, the first of which is the network; or NULL */
     arena memory;
 } model_files;
 

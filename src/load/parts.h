@@ -30,6 +30,9 @@ typedef struct encoder_names {
  * heads. */
 void load_encoder(loader *load, encoder *net, const encoder_names *names, size_t dim, tower_id tower);
 
+/* For families that leave it to the setting. */
+pooling load_pooling(loader *load, const char *fallback);
+
 /* The number of heads, which is never guessed. `hint` may be NULL. */
 size_t load_heads(loader *load, setting_id id, size_t dim, const char *hint);
 
@@ -37,13 +40,17 @@ size_t load_heads(loader *load, setting_id id, size_t dim, const char *hint);
 linear_layer *bind_heads(loader *load, weight_stack *stack, size_t first, size_t dim, size_t heads,
                          unsigned flags);
 
+/* Binds a stack of queries', keys' and values' weights for attend_one_query. */
+void bind_one_query(loader *load, weight_stack *qkv, const encoder *net, pooled_projections *layers);
+
 /* ---- Inputs ---- */
 
 /* Binds the patch convolution. */
 void load_patches(loader *load, patch_layer *layer, const char *stem, size_t dim, unsigned flags);
 
-/* Sets how pictures are read, for a position table with rows for so many `patches`. Without a processor's
- * file, the defaults are those of the class `usual`, or of torchvision's ToTensor if that is NULL. */
+/* Sets how pictures are read, for a position table with rows for so many `patches`, or 0 if it is resized to
+ * fit. Without a processor's file, the defaults are those of the class `usual`, or of torchvision's ToTensor
+ * if that is NULL. */
 void load_pictures(loader *load, image_recipe *recipe, size_t patches, const processor_class *usual);
 
 /* Binds the token embedding, [vocabulary, dim], and sets how texts are read. `kind` is the default of the
@@ -58,10 +65,14 @@ void load_padding(loader *load, text_recipe *recipe, bool masked);
 /* For families whose original masks the padding at the end of a text. */
 void load_trailing_mask(loader *load, text_recipe *recipe);
 
+/* For families whose every text is padded to max_tokens. */
+void load_fixed_length(loader *load, text_recipe *recipe);
+
 /* ---- Outputs ---- */
 
 /* What follows a family's own vector. */
 typedef struct output_layers {
+    bool unit_length;        /* the vector is scaled to length 1 */
     linear_layer projection; /* if it has outputs, they are the vector */
     output_head head;
     const char *no_head; /* why there are no classes */

@@ -19,7 +19,7 @@ static void load_image_size(loader *load, image_recipe *recipe, size_t patch, si
     recipe->height = sizes[0];
     recipe->width = sizes[count - 1];
     const size_t made = size_mul(recipe->height / patch, recipe->width / patch);
-    if (made != patches || made == 0)
+    if ((patches && made != patches) || made == 0)
         loader_fail(
             load, MMT_ERROR_SETTING,
             "image_size is %s (from %s), which makes %zu patches of %zu pixels, but the model has %zu",
@@ -28,9 +28,10 @@ static void load_image_size(loader *load, image_recipe *recipe, size_t patch, si
 }
 
 static void load_fit(loader *load, image_recipe *recipe, const processor_class *defaults) {
-    const char *fallback = defaults->divisor ? defaults->size
-                           : defaults->crops ? NAME(load, "%zu", size_min(recipe->height, recipe->width))
-                                             : "stretch";
+    const char *fallback = defaults->divisor     ? defaults->size
+                           : defaults->crop_size ? defaults->size
+                           : defaults->crops     ? NAME(load, "%zu", size_min(recipe->height, recipe->width))
+                                                 : "stretch";
     if (!loader_setting(load, SETTING_RESIZE, fallback))
         return;
     size_t sizes[2];
@@ -79,10 +80,19 @@ void load_pictures(loader *load, image_recipe *recipe, size_t patches, const pro
         return;
     recipe->channels = load->info->channels;
     recipe->patch_size = setting_size(&load->settings, SETTING_PATCH_SIZE);
+    if (!patches)
+        loader_offer(load, SETTING_IMAGE_SIZE, defaults->crop_size, "default");
     load_image_size(load, recipe, recipe->patch_size, patches);
     recipe->max_patches = MAX_SEQUENCE;
     LOADER_TRY(load, check_patches(recipe, recipe->height, recipe->width, load->error));
     load_fit(load, recipe, defaults);
+    if (!patches && setting_is_callers(&load->settings, SETTING_IMAGE_SIZE) &&
+        !setting_is_callers(&load->settings, SETTING_RESIZE) && recipe->fit == FIT_SHORT_SIDE &&
+        recipe->short_side < size_max(recipe->height, recipe->width))
+        loader_fail(load, MMT_ERROR_SETTING,
+                    "pictures are resized to a short side of %zu, which does not fill this image_size: "
+                    "give the setting \"resize\" too",
+                    recipe->short_side);
     recipe->filter =
         (image_filter)loader_choice(load, SETTING_FILTER, defaults->filter,
                                     CHOICES({"bilinear", FILTER_BILINEAR}, {"bicubic", FILTER_BICUBIC}));

@@ -6,6 +6,9 @@ static const char FROM_FILES[] = "tokenizer files";
 static const choice TOKENIZERS[] = {{"basic_english", TOKENIZER_BASIC_ENGLISH},
                                     {"wordpiece", TOKENIZER_WORDPIECE},
                                     {"clip_bpe", TOKENIZER_BYTE_BPE},
+                                    {"unigram", TOKENIZER_UNIGRAM},
+                                    {"bare_unigram", TOKENIZER_BARE_UNIGRAM},
+                                    {"piece_bpe", TOKENIZER_PIECE_BPE},
                                     {NULL, -1}};
 
 /* Shows, among the settings in force, what the tokenizer's files decided. */
@@ -14,7 +17,7 @@ static void record_tokenizer(loader *load, const tokenizer_info *about) {
     for (const choice *kind = TOKENIZERS; kind->word; kind++)
         if (kind->value == about->kind)
             loader_offer(load, SETTING_TOKENIZER, kind->word, FROM_FILES);
-    if (about->kind == TOKENIZER_WORDPIECE)
+    if (about->kind == TOKENIZER_WORDPIECE || about->kind >= TOKENIZER_BARE_UNIGRAM)
         loader_offer(load, SETTING_LOWERCASE, about->lowercase ? "yes" : "no", FROM_FILES);
 }
 
@@ -94,4 +97,18 @@ void load_trailing_mask(loader *load, text_recipe *recipe) {
     recipe->mask = loader_flag(load, SETTING_MASK_PADDING, "yes") ? MASK_TRAILING_PADS : MASK_AS_GIVEN;
     recipe->pad_id = recipe->tokenizer ? listed_pad_id(recipe) : 0;
     recipe->end = END_AT_LAST_ID;
+}
+
+void load_fixed_length(loader *load, text_recipe *recipe) {
+    if (listed_pad_id(recipe) >= 0)
+        loader_offer(load, SETTING_PAD_ID, NAME(load, "%d", listed_pad_id(recipe)), FROM_FILES);
+    recipe->fixed_length = true;
+    recipe->pad_id = loader_setting(load, SETTING_PAD_ID, NULL)
+                         ? (int32_t)setting_size(&load->settings, SETTING_PAD_ID)
+                         : -1;
+    if (recipe->pad_id >= 0 && (size_t)recipe->pad_id >= recipe->vocab_size)
+        loader_fail(load, MMT_ERROR_SETTING, "pad_id %d is outside the model's vocabulary (0 to %zu)",
+                    recipe->pad_id, recipe->vocab_size - 1);
+    recipe->end_id = recipe->tokenizer ? tokenizer_describe(recipe->tokenizer)->closing_id : -1;
+    recipe->end = recipe->end_id >= 0 ? END_AT_END_ID : END_AT_LAST_ID;
 }

@@ -148,6 +148,14 @@ static const config_type configs[] = {
     {0},
 };
 
+static const relative relatives[] = {
+    {"this is an open_clip or OpenAI checkpoint; use the model's transformers folder (config.json and "
+     "model.safetensors), "
+     "which most have on the Hugging Face Hub",
+     .marks = {"visual.conv1.weight"}},
+    {0},
+};
+
 const family clip_family = {
     .signature = {"clip",
                   (const char *const[]){"vision_model.embeddings.class_embedding",
@@ -157,7 +165,8 @@ const family clip_family = {
                   NULL},
     .configs = configs,
     .processors = processors,
-    .tokenizers = (const tokenizer_class[]){{"CLIPTokenizer", TOKENIZER_BYTE_BPE}, {0}},
+    .tokenizers = (const tokenizer_class[]){{"CLIPTokenizer", .kind = TOKENIZER_BYTE_BPE}, {0}},
+    .relatives = relatives,
     .weights_size = sizeof(clip_weights),
     .load = load_clip,
     .complete = complete,

@@ -1,7 +1,7 @@
 /* The list of families. Where the tensors of two would match, the more particular one comes first. */
 #include "models/model.h"
 
-#define EACH_FAMILY(X) X(mmt) X(classifier) X(vilt) X(vit) X(clip)
+#define EACH_FAMILY(X) X(mmt) X(classifier) X(vilt) X(dinov2) X(vit) X(siglip) X(clip) X(bert)
 
 #define DECLARE(name) extern const family name##_family;
 #define ADDRESS(name) &name##_family,
@@ -21,6 +21,7 @@ void list_accepted_classes(loader *load, const family *own) {
         for (const processor_class *each = FAMILIES[i]->processors; each && each->name; each++)
             *processors++ = *each;
         for (const tokenizer_class *each = FAMILIES[i]->tokenizers; each && each->name; each++)
-            *tokenizers++ = *each;
+            if (!each->lowercase) /* that is a habit of the family, not of the class */
+                *tokenizers++ = *each;
     }
 }

@@ -8,7 +8,7 @@ static mmt_status check_modalities(const mmt_info *info, bool image, bool text, 
     else if (text && !info->vocab_size)
         fault = info->one_modality ? "was loaded without its text tower" : "takes no text";
     else if (info->one_modality)
-        fault = image == text ? "takes either a picture or a text in one input" : NULL;
+        fault = image || text ? NULL : "needs a picture, a text or both";
     else if (!image && info->channels)
         fault = "needs a picture";
     else if (!text && info->vocab_size)
@@ -20,6 +20,14 @@ mmt_status model_read(const mmt_model *model, const mmt_input *input, budget *de
                       sample *read, mmt_error *error) {
     const bool image = input->image.kind != MMT_IMAGE_NONE, text = input->text.kind != MMT_TEXT_NONE;
     TRY(check_modalities(&model->info, image, text, error));
+    if (image && text && model->info.one_modality) {
+        sample *partner = ARENA_NEW(memory, sample, 1);
+        TRY(partner ? model_read(model, &(mmt_input){.text = input->text}, NULL, memory, partner, error)
+                    : FAIL_MEMORY(error));
+        TRY(model_read(model, &(mmt_input){.image = input->image}, decoding, memory, read, error));
+        read->partner = partner;
+        return MMT_OK;
+    }
     *read =
         (sample){.layout = {.width = model->own_dim, .depth = model->info.depth, .heads = model->info.heads}};
     mmt_layout *layout = &read->layout;
@@ -58,7 +66,8 @@ size_t model_together(const mmt_model *model, const mmt_input *input) {
     return size_min(MAX_TOGETHER, size_max(1, ENOUGH_ROWS / tokens));
 }
 
-matrix model_forward(workspace *work, const mmt_model *model, const sample *samples, encoder_pass *pass) {
+static matrix forward_one_kind(workspace *work, const mmt_model *model, const sample *samples,
+                               encoder_pass *pass) {
     size_t rows = 0;
     for (size_t i = 0; i < pass->count; i++)
         rows += samples[i].layout.tokens;
@@ -74,11 +83,37 @@ matrix model_forward(workspace *work, const mmt_model *model, const sample *samp
     pass->sequences = sequences;
     model->family->forward(work, model, samples, pass, vectors);
     pass->sequences = NULL;
+    if (model->outputs.unit_length && !work->exhausted)
+        normalise_rows(vectors);
     if (!model->outputs.projection.outputs)
         return vectors;
     const matrix projected = workspace_matrix(work, pass->count, model->info.dim);
     linear(work, &model->outputs.projection, vectors, projected, EPILOGUE_STORE);
     return projected;
+}
+
+/* The weighted sum of the two unit vectors lies in the same space as pictures and texts alone. */
+static void fuse(float image_weight, matrix picture, matrix text) {
+    normalise_rows(picture);
+    normalise_rows(text);
+    for (size_t i = 0; i < picture.cols; i++)
+        picture.data[i] = image_weight * picture.data[i] + (1 - image_weight) * text.data[i];
+}
+
+matrix model_forward(workspace *work, const mmt_model *model, const sample *samples, encoder_pass *pass) {
+    const matrix vectors = forward_one_kind(work, model, samples, pass);
+    sample partners[MAX_TOGETHER];
+    size_t count = 0;
+    for (size_t i = 0; i < pass->count; i++)
+        if (samples[i].partner)
+            partners[count++] = *samples[i].partner;
+    if (!count)
+        return vectors;
+    const matrix texts = forward_one_kind(work, model, partners, &(encoder_pass){.count = count});
+    for (size_t i = 0, next = 0; i < pass->count && !work->exhausted; i++)
+        if (samples[i].partner)
+            fuse(model->image_weight, matrix_rows(vectors, i, 1), matrix_rows(texts, next++, 1));
+    return vectors;
 }
 
 void layout_without_class_token(mmt_layout *layout) {

@@ -1,7 +1,10 @@
 /* From a checkpoint to a model of whichever family it holds, and the model's description of itself. */
+#include "base/span.h"
 #include "load/fingerprint.h"
+#include "load/head_file.h"
 #include "load/jobs.h"
 #include "load/leftovers.h"
+#include "load/modules.h"
 #include "load/recognise.h"
 #include "models/model.h"
 
@@ -55,6 +58,32 @@ static void check_model_type(loader *load, const model_files *files) {
                     "model_type in config.json is '%.100s', which is not supported; use %s", stated, list);
 }
 
+static bool has_marks(loader *load, const relative *kin) {
+    const checkpoint *file = load->file;
+    for (const tensor *t = file->tensors; kin->marks[0] && t < file->tensors + file->tensor_count; t++) {
+        const int before = (int)(strlen(t->name) - strlen(kin->marks[0]));
+        if (ends_with(t->name, kin->marks[0]) &&
+            (!load->kind || (starts_with(t->name, load->prefix) && strlen(load->prefix) == (size_t)before)) &&
+            (!kin->marks[1] || checkpoint_find(file, NAME(load, "%.*s%s", before, t->name, kin->marks[1]))))
+            return true;
+    }
+    return false;
+}
+
+/* Once the tensors match a family, only its own relatives are in question, unless the folder's config says
+ * more. */
+static void refuse_relatives(loader *load, const model_files *files) {
+    const char *stated = model_type_of(load, files);
+    for (size_t i = 0; i < FAMILY_COUNT; i++) {
+        const bool in_question = !load->kind || load->kind == &FAMILIES[i]->signature;
+        for (const relative *kin = FAMILIES[i]->relatives; kin && kin->verdict; kin++)
+            if ((stated && kin->model_type && same_word(stated, kin->model_type) &&
+                 (in_question || files->given_as_folder)) ||
+                (in_question && has_marks(load, kin)))
+                loader_fail(load, MMT_ERROR_UNSUPPORTED, "%s", kin->verdict);
+    }
+}
+
 static const family *find_family(loader *load, const model_files *files) {
     const signature **kinds = ARENA_NEW(&load->scratch, const signature *, FAMILY_COUNT);
     if (!loader_have(load, kinds))
@@ -62,6 +91,7 @@ static const family *find_family(loader *load, const model_files *files) {
     for (size_t i = 0; i < FAMILY_COUNT; i++)
         kinds[i] = &FAMILIES[i]->signature;
     find_network(load, kinds, FAMILY_COUNT);
+    refuse_relatives(load, files);
     if (files->given_as_folder || !load->kind)
         check_model_type(load, files);
     if (!load->kind)
@@ -69,9 +99,9 @@ static const family *find_family(loader *load, const model_files *files) {
     return load->status == MMT_OK ? (const family *)load->kind : NULL;
 }
 
-static void load_family(loader *load, const model_files *files, mmt_model *model) {
-    list_accepted_classes(load, model->family);
-    load_config(load, files, model->family->configs);
+static void load_network(loader *load, const model_files *files, mmt_model *model) {
+    model->outputs.unit_length = load_modules(load, files);
+    load->fingerprint = model->outputs.unit_length;
     model->weights = arena_zeroed(&model->memory, 1, model->family->weights_size);
     if (!loader_have(load, model->weights))
         return;
@@ -83,28 +113,39 @@ static void load_family(loader *load, const model_files *files, mmt_model *model
         "this checkpoint has no head that is supported: name a linear layer in the setting \"head\"";
     model->family->load(load, model);
     model->own_dim = model->outputs.projection.outputs ? model->outputs.projection.inputs : model->info.dim;
+    check_modules(load, files, model->text.tokenizer);
     check_leftovers(load, UNUSED_TENSORS);
     loader_read(load);
     if (load->status == MMT_OK && model->family->complete)
         model->family->complete(load, model);
-
-    describe_tensors(load, &model->info);
-    describe_settings(load, &model->info);
     if (load->options->fingerprint)
         model->info.fingerprint = load_fingerprint(load, model->text.tokenizer);
+}
+
+static void load_family(loader *load, const model_files *files, mmt_load_options *options, mmt_model *model) {
+    checkpoint head = {0};
+    list_accepted_classes(load, model->family);
+    load_config(load, files, model->family->configs);
+    open_head_file(load, &head, options);
+    load_network(load, files, model);
+    load_head_file(load, &head, &model->outputs.head);
+    checkpoint_close(&head);
+    describe_tensors(load, &model->info);
+    describe_settings(load, &model->info);
 }
 
 mmt_status model_load(model_files *files, const mmt_setting *defaults, const mmt_load_options *options,
                       mmt_model *model, mmt_error *error) {
     TRY(kernels_select(options->backend, options->precision, &model->kernels, error));
-    loader load = {&files->weights, options,      &model->kernels, &model->memory,
+    mmt_load_options in_force = *options;
+    loader load = {&files->weights, &in_force,    &model->kernels, &model->memory,
                    &model->values,  &model->info, .error = error};
     loader_begin(&load);
     for (; defaults && defaults->name; defaults++)
         loader_offer(&load, setting_named(defaults->name), defaults->value, "default");
     model->family = find_family(&load, files);
     if (model->family)
-        load_family(&load, files, model);
+        load_family(&load, files, &in_force, model);
     return loader_end(&load);
 }
 

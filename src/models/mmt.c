@@ -104,8 +104,7 @@ static encoder_form load_form(loader *load, const encoder_names *names) {
     form.final_norm = (final_norm)loader_choice(
         load, SETTING_FINAL_NORM, "yes",
         CHOICES({"yes", FINAL_NORM_ALL_ROWS}, {"pooled", FINAL_NORM_POOLED}, {"no", FINAL_NORM_NONE}));
-    form.pooling = (pooling)loader_choice(load, SETTING_POOLING, "cls",
-                                          CHOICES({"cls", POOL_ONE_ROW}, {"mean", POOL_MEAN}));
+    form.pooling = load_pooling(load, "cls");
     if (form.final_norm != FINAL_NORM_NONE && !loader_find(load, NAME(load, "%sweight", names->final_norm)))
         loader_fail(load, MMT_ERROR_FORMAT,
                     "tensor %s%sweight is missing; if the model has no norm after its last block, "

@@ -16,7 +16,16 @@ typedef struct sample {
     pixels image; /* values is NULL if there is none */
     token_ids text;
     mmt_layout layout;
+    const struct sample
+        *partner; /* for a pair and a model with two towers, the text; this is then the picture */
 } sample;
+
+/* A kind of model that resembles a family, but that libmmt does not run. */
+typedef struct relative {
+    const char *verdict;    /* what it is, and what to do */
+    const char *model_type; /* NULL, or what its config calls it */
+    const char *marks[2];   /* none, or up to two tensors that together give it away */
+} relative;
 
 /* All that is particular to a family. Lists end in a zeroed entry. */
 typedef struct family {
@@ -26,7 +35,8 @@ typedef struct family {
      * has none of its own. */
     const processor_class *processors;
     const tokenizer_class *tokenizers;
-    size_t weights_size; /* of the struct at model->weights, which starts zeroed */
+    const relative *relatives; /* or NULL */
+    size_t weights_size;       /* of the struct at model->weights, which starts zeroed */
 
     /* Binds tensors and settings. The tensors' values arrive afterwards, before the optional `complete`. */
     void (*load)(loader *load, mmt_model *model);
@@ -55,6 +65,7 @@ struct mmt_model {
     image_recipe image;
     text_recipe text;
     size_t own_dim;        /* of the family's vector, before any projection of the user's */
+    float image_weight;    /* in the vector of a pair, with two towers */
     size_t texts_together; /* how many inputs without a picture are worth one pass; 0 means 1 */
     output_layers outputs;
     arena memory; /* names and tables */

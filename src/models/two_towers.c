@@ -30,6 +30,8 @@ void load_towers(loader *load, mmt_model *model, const tower_loader towers[TOWER
         loader_setting(load, SETTING_LABELS, NULL);
         loader_setting(load, SETTING_SCORING, NULL);
     }
+    if (loader_setting(load, SETTING_IMAGE_WEIGHT, "0.5"))
+        model->image_weight = (float)setting_real(&load->settings, SETTING_IMAGE_WEIGHT);
     model->info.one_modality = true;
     model->texts_together = MAX_TOGETHER;
     model->outputs.no_head =

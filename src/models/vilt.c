@@ -48,10 +48,6 @@ static void resize_positions(const mmt_model *model, const mmt_layout *layout, m
     }
 }
 
-static void add_to_rows(workspace *work, matrix table, size_t row, matrix x) {
-    apply(work, (matrix){matrix_row(table, row), x.rows, x.cols, 0}, x, EPILOGUE_ADD);
-}
-
 static void forward(workspace *work, const mmt_model *model, const sample *samples, const encoder_pass *pass,
                     matrix vectors) {
     const vilt_weights *w = model->weights;
@@ -136,11 +132,12 @@ static const config_key keys[] = {
     {"max_image_length", .only = "-1"}, /* otherwise it drops patches at random */
     {0}};
 
-static const processor_class processors[] = {{"Vilt", .divisor = "32", "384", "bicubic", "0.5", "0.5"}, {0}};
+static const processor_class processors[] = {
+    {"Vilt", .divisor = "32", .size = "384", .filter = "bicubic", .mean = "0.5", .std = "0.5"}, {0}};
 
-static const tokenizer_class tokenizers[] = {{"BertTokenizer", TOKENIZER_WORDPIECE},
-                                             {"DistilBertTokenizer", TOKENIZER_WORDPIECE},
-                                             {"ElectraTokenizer", TOKENIZER_WORDPIECE},
+static const tokenizer_class tokenizers[] = {{"BertTokenizer", .kind = TOKENIZER_WORDPIECE},
+                                             {"DistilBertTokenizer", .kind = TOKENIZER_WORDPIECE},
+                                             {"ElectraTokenizer", .kind = TOKENIZER_WORDPIECE},
                                              {0}};
 
 static void load_vilt(loader *load, mmt_model *model) {

@@ -53,7 +53,11 @@ static encoder_names choose_names(loader *load) {
 static const config_key keys[] = {
     ENCODER_KEYS("12", "1e-12", "gelu"), PICTURE_KEYS, HEAD_KEYS, {"qkv_bias", .only = "true"}, {0}};
 
-static const processor_class processors[] = {{"ViT", .size = "224", "bilinear", "0.5", "0.5"}, {0}};
+static const processor_class processors[] = {
+    {"ViT", .size = "224", .filter = "bilinear", .mean = "0.5", .std = "0.5"},
+    {"DeiT", .crops = true, .square = true, .size = "256", .crop_size = "224", .filter = "bicubic",
+     .mean = "0.5", .std = "0.5"},
+    {0}};
 
 static void load_vit(loader *load, mmt_model *model) {
     vit_weights *w = model->weights;
@@ -77,11 +81,22 @@ static void load_vit(loader *load, mmt_model *model) {
     loader_skip(load, "decoder.0.", ROLE_ASIDE); /* of masked image modelling */
 }
 
+static const relative relatives[] = {
+    {"this is a timm checkpoint; use the model's transformers folder, or convert it with transformers' "
+     "convert_vit_timm_to_pytorch.py. For an mmt model with other names, use Python's mmt.export",
+     .marks = {"patch_embed.proj.weight", "cls_token"}},
+    {"a distilled DeiT has a second class token, which is not supported; use a DeiT whose model_type is vit",
+     "deit",
+     {"embeddings.distillation_token"}},
+    {0},
+};
+
 const family vit_family = {
     .signature = {"vit", (const char *const[]){"embeddings.cls_token", NULL},
                   (const char *const[]){"embeddings.", "encoder.", "layers.", "layernorm.", NULL}, NULL},
     .configs = (const config_type[]){{"vit", {{.keys = keys}}}, {0}},
     .processors = processors,
+    .relatives = relatives,
     .weights_size = sizeof(vit_weights),
     .load = load_vit,
     .forward = forward,

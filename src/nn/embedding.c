@@ -33,3 +33,7 @@ void look_up(workspace *work, matrix table, const int32_t *ids, matrix x, epilog
     for (size_t t = 0; t < x.rows; t++)
         apply(work, matrix_rows(table, ids ? (size_t)ids[t] : t, 1), matrix_rows(x, t, 1), finish);
 }
+
+void add_to_rows(workspace *work, matrix table, size_t row, matrix x) {
+    apply(work, (matrix){matrix_row(table, row), x.rows, x.cols, 0}, x, EPILOGUE_ADD);
+}

@@ -16,3 +16,6 @@ void add_patches(workspace *work, const patch_layer *layer, const float *values,
 
 /* Row t of x becomes, or with EPILOGUE_ADD gains, row ids[t] of the table. NULL ids are 0, 1, 2 and so on. */
 void look_up(workspace *work, matrix table, const int32_t *ids, matrix x, epilogue finish);
+
+/* Each row of x gains the same row of the table. */
+void add_to_rows(workspace *work, matrix table, size_t row, matrix x);

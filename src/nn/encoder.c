@@ -115,30 +115,25 @@ static void pool_rows(workspace *work, pooling rule, const encoder_pass *pass, m
         case POOL_MEAN:
             average_rows(work, rows, out);
             break;
+        case POOL_NONE:
+            break;
         }
     }
 }
 
-/* The last block for one row of each sequence. Keys and values are never formed: a head's score for token j
- * is (W_k^T q) . x_j, and its result is W_v (sum of p_j x_j). The heads so become the queries of a single
- * attention over the tokens. */
-static void last_block_for_one_row(workspace *work, const encoder *net, const encoder_pass *pass,
-                                   matrix pooled, block_scratch s) {
-    const encoder_block *block = &net->blocks[net->depth - 1];
+/* Keys and values are never formed: a head's score for token j is (W_k^T q) . x_j, and its result is
+ * W_v (sum of p_j x_j). The heads so become the queries of a single attention over the tokens. */
+void attend_one_query(workspace *work, const encoder *net, const pooled_projections *layers,
+                      const encoder_pass *pass, matrix queries, matrix mixed) {
     const size_t heads = net->heads, head_dim = net->dim / heads;
-    const matrix q = matrix_cols(matrix_rows(s.qkv, 0, pass->count), 0, net->dim);
+    const matrix q = workspace_matrix(work, pass->count, net->dim);
     const matrix probes = workspace_matrix(work, pass->count * heads, net->dim);
     if (work->exhausted)
         return;
-
-    pool_rows(work, POOL_ONE_ROW, pass, pass->x, pooled);
-    linear(work, &net->last.query, open_branch(work, net, &block->norm1, pooled, s.narrow), q,
-           EPILOGUE_STORE);
+    linear(work, &layers->query, queries, q, EPILOGUE_STORE);
     for (size_t h = 0; h < heads; h++)
-        linear(work, &net->last.keys[h], matrix_cols(q, h * head_dim, head_dim),
-               rows_of_head(probes, heads, h), EPILOGUE_STORE);
-
-    open_branch(work, net, &block->norm1, pass->x, pass->x);
+        linear(work, &layers->keys[h], matrix_cols(q, h * head_dim, head_dim), rows_of_head(probes, heads, h),
+               EPILOGUE_STORE);
     for (size_t i = 0; i < pass->count; i++) {
         const sequence *each = &pass->sequences[i];
         const head_matrices seen = {
@@ -149,8 +144,24 @@ static void last_block_for_one_row(workspace *work, const encoder *net, const en
             &(attention){.heads = 1, .q = own, .k = seen, .v = seen, .scale = score_scale(net->dim, heads)},
             own);
     }
-    project_values(work, net->last.values, probes, matrix_rows(s.narrow, 0, pass->count));
-    close_branch(work, net, &block->out, &block->norm1, s.narrow, pooled);
+    project_values(work, layers->values, probes, mixed);
+}
+
+void feed_forward(workspace *work, const encoder *net, const encoder_block *block, matrix x) {
+    const block_scratch s = {workspace_matrix(work, x.rows, net->dim),
+                             .hidden = workspace_matrix(work, x.rows, block->up.outputs)};
+    if (!work->exhausted)
+        mlp_branch(work, net, block, x, s);
+}
+
+static void last_block_for_one_row(workspace *work, const encoder *net, const encoder_pass *pass,
+                                   matrix pooled, block_scratch s) {
+    const encoder_block *block = &net->blocks[net->depth - 1];
+    const matrix rows = matrix_rows(s.narrow, 0, pass->count);
+    pool_rows(work, POOL_ONE_ROW, pass, pass->x, pooled);
+    pool_rows(work, POOL_ONE_ROW, pass, open_branch(work, net, &block->norm1, pass->x, pass->x), rows);
+    attend_one_query(work, net, &net->last, pass, rows, rows);
+    close_branch(work, net, &block->out, &block->norm1, rows, pooled);
     mlp_branch(work, net, block, pooled, s);
 }
 
@@ -176,6 +187,8 @@ static reduced_block *reduction_of(const encoder_form *form) {
     switch (form->pooling) {
     case POOL_ONE_ROW:
         return last_block_for_one_row;
+    case POOL_NONE:
+        return NULL;
     case POOL_MEAN:
         break;
     }

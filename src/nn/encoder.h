@@ -24,7 +24,8 @@ typedef enum activation {
 
 typedef enum pooling {
     POOL_ONE_ROW, /* the row that each sequence names */
-    POOL_MEAN
+    POOL_MEAN,
+    POOL_NONE /* the family pools the rows in the pass's x itself */
 } pooling;
 
 /* All the ways in which two encoders of the same sizes can differ. */
@@ -45,7 +46,7 @@ typedef struct encoder_block {
     linear_layer down; /* mlp_dim -> dim */
 } encoder_block;
 
-/* The last block's qkv once more, rearranged for a single query. */
+/* An attention's qkv, rearranged for a single query. */
 typedef struct pooled_projections {
     linear_layer query;   /* dim -> dim */
     linear_layer *keys;   /* [heads]: head_dim -> dim, the transpose of the head's rows, with no bias */
@@ -83,6 +84,14 @@ typedef struct encoder_pass {
 
 /* pooled: [count, dim], a row for each sequence. */
 void encode(workspace *work, const encoder *net, const encoder_pass *pass, matrix pooled);
+
+/* Attention with one query for each sequence, over its rows. queries and `mixed` are [count, dim], and may be
+ * the same. */
+void attend_one_query(workspace *work, const encoder *net, const pooled_projections *layers,
+                      const encoder_pass *pass, matrix queries, matrix mixed);
+
+/* x += mlp(norm2(x)), or its post-norm form, for a few rows. */
+void feed_forward(workspace *work, const encoder *net, const encoder_block *block, matrix x);
 
 /* Attention between the rows of qkv, whose columns are the queries, the keys and then, if at all, the values.
  */

@@ -26,9 +26,7 @@ const char *config_text(const config *from, const json_t *value) {
     if (json_is_number(height) && json_is_number(width))
         return arena_printf(from->scratch, "%sx%s", number_exact(json_number_value(height)).text,
                             number_exact(json_number_value(width)).text);
-    const size_t flags = JSON_COMPACT | JSON_ENCODE_ANY, size = json_dumpb(value, NULL, 0, flags);
-    char *text = size ? arena_zeroed(from->scratch, size + 1, 1) : NULL;
-    return text && json_dumpb(value, text, size, flags) == size ? text : NULL;
+    return json_to_text(value, from->scratch);
 }
 
 mmt_status config_offer(const config *from, const char *key, setting_id id, const char *fallback) {

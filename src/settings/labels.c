@@ -77,3 +77,58 @@ mmt_status labels_parse(const char *text, arena *memory, const char ***labels, s
     *count = list.count;
     return MMT_OK;
 }
+
+/* Without the blanks at its ends, the empty cells after it, or the quotes that a spreadsheet puts around it.
+ */
+static void clean_line(char *line) {
+    size_t size = strlen(line), start = strspn(line, SPACES);
+    while (size > start && strchr(SPACES ",;", line[size - 1]))
+        size--;
+    const bool quoted = size >= start + 2 && line[start] == '"' && line[size - 1] == '"';
+    char *to = line;
+    for (size_t i = start + quoted; i < size - quoted;
+         i += quoted && line[i] == '"' && line[i + 1] == '"' ? 2 : 1)
+        *to++ = line[i];
+    *to = '\0';
+}
+
+static mmt_status add_lines(char *text, json_t *list, mmt_error *error) {
+    static const char *const titles[] = {"label", "labels", "class", "classes"};
+    for (char *line, *rest = text; (line = strtok_r(rest, "\r\n", &rest));) {
+        clean_line(line);
+        for (size_t i = 0; i < COUNT_OF(titles) && !json_array_size(list); i++)
+            if (same_word(line, titles[i]))
+                return FAIL(error, MMT_ERROR_FORMAT,
+                            "its first line, \"%s\", may be a title; remove it, or write the labels as JSON",
+                            line);
+        if (strchr(line, '\t'))
+            return FAIL(error, MMT_ERROR_FORMAT, "\"%.60s\" has several columns; give one label a line",
+                        line);
+        if (*line && json_array_append_new(list, json_string(line)) != 0)
+            return FAIL_MEMORY(error);
+    }
+    return MMT_OK;
+}
+
+static mmt_status lines_to_json(char *lines, arena *memory, const char **text, mmt_error *error) {
+    json_t *list = json_array();
+    mmt_status status = list ? add_lines(lines, list, error) : FAIL_MEMORY(error);
+    if (status == MMT_OK && !(*text = json_to_text(list, memory)))
+        status = FAIL_MEMORY(error);
+    json_decref(list);
+    return status;
+}
+
+mmt_status labels_read_file(const char *path, arena *memory, const char **text, mmt_error *error) {
+    enum { MAX_FILE_BYTES = 64 << 20 };
+    byte_span content;
+    TRY(file_read(path, MAX_FILE_BYTES, memory, &content, error));
+    content = without_bom(content);
+    if (!is_utf8(content) || memchr(content.data, 0, content.size))
+        return FAIL(error, MMT_ERROR_FORMAT, "%s: not UTF-8 text; save it as UTF-8", path);
+    *text = (const char *)content.data;
+    const char *first = *text + strspn(*text, SPACES);
+    if (*first == '{' || (*first == '[' && strchr("\"'0123456789]", first[1 + strspn(first + 1, SPACES)])))
+        return MMT_OK;
+    return error_at(error, lines_to_json((char *)content.data, memory, text, error), path);
+}

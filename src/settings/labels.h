@@ -7,3 +7,6 @@
  * order of their ids, and live in `memory`. */
 mmt_status labels_parse(const char *text, arena *memory, const char ***labels, size_t *count,
                         mmt_error *error);
+
+/* Reads a file that has one label a line, or JSON, into *text, which labels_parse takes. */
+mmt_status labels_read_file(const char *path, arena *memory, const char **text, mmt_error *error);

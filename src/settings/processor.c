@@ -109,7 +109,7 @@ static mmt_status offer_image_size(const config *from, const stated_size *size) 
 }
 
 static mmt_status read_fixed_shape(const config *from, const processor_class *class) {
-    bool crops = class->crops, square = !class->crops;
+    bool crops = class->crops, square = !class->crops || class->square;
     stated_size size, crop;
     TRY(read_flag(from, "do_center_crop", &crops));
     TRY(read_flag(from, "default_to_square", &square));
@@ -119,7 +119,11 @@ static mmt_status read_fixed_shape(const config *from, const processor_class *cl
         TRY(offer_image_size(from, &size));
         return offer(from, SETTING_RESIZE, "stretch");
     }
-    TRY(read_size(from, "crop_size", class->crops ? class->size : NULL, false, &crop));
+    TRY(read_size(from, "crop_size",
+                  class->crop_size ? class->crop_size
+                  : class->crops   ? class->size
+                                   : NULL,
+                  false, &crop));
     if (!size.text)
         return FAIL(from->error, MMT_ERROR_SETTING, "it crops, but has no size to resize to first");
     TRY(offer_image_size(from, &crop));

@@ -10,6 +10,8 @@ typedef struct processor_class {
     const char
         *divisor; /* not NULL: pictures keep their proportions, with sides that are multiples of this */
     const char *size, *filter, *mean, *std;
+    const char *crop_size; /* NULL where it is the size */
+    bool square;           /* a bare size is a square, although it crops */
 } processor_class;
 
 /* The file may name any of `classes` that keeps proportions as `usual` does. If it names none, it is of the

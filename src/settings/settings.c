@@ -5,6 +5,12 @@
 static const char CALLER[] = "caller";
 
 static mmt_status check_labels(const char *name, const char *value, mmt_error *error) {
+    static const char *const extensions[] = {".txt", ".json", ".csv", ".tsv"};
+    for (size_t i = 0; i < COUNT_OF(extensions); i++)
+        if (!strchr(value, ',') && strrchr(value, '.') && same_word(strrchr(value, '.'), extensions[i]))
+            return FAIL(error, MMT_ERROR_SETTING,
+                        "%s takes the labels themselves; give '%.200s' in the setting \"labels_file\"", name,
+                        value);
     arena scratch = {0};
     const char **labels;
     size_t count;

@@ -44,6 +44,7 @@ static const number_rule number_rules[] = {
     [VALUE_SIZES] = {true, 1, MAX_SIDE, 2, NULL, "N or HxW, with sides from 1 to 65535"},
     [VALUE_RESIZE] = {true, 1, MAX_SIDE, 2, "stretch", "stretch, N or HxW, with sides from 1 to 65535"},
     [VALUE_SCALE] = {false, 1e-30, 1e30, 1, NULL, "a number above 0, such as 0.5 or 1e-5"},
+    [VALUE_SHARE] = {false, 0, 1, 1, NULL, "a number from 0 to 1"},
     [VALUE_OFFSETS] = {false, -1e30, 1e30, 3, NULL, "one number or three, such as 0.485,0.456,0.406"},
     [VALUE_SCALES] = {false, 1e-30, 1e30, 3, NULL, "one number above 0 or three, such as 0.229,0.224,0.225"},
     [VALUE_SCORE_SCALE] = {false, 1e-30, 1e30, 1, "sqrt",

@@ -20,6 +20,7 @@ typedef enum value_kind {
     VALUE_SIZES,
     VALUE_RESIZE,
     VALUE_SCALE,
+    VALUE_SHARE,
     VALUE_OFFSETS,
     VALUE_SCALES,
     VALUE_SCORE_SCALE,

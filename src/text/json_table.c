@@ -1,5 +1,6 @@
 #include "text/json_table.h"
 
+#include "base/number.h"
 #include "text/tokenizers/unicode.h"
 
 static void skip_space(json_cursor *json) {
@@ -110,6 +111,16 @@ mmt_status json_take_id(json_cursor *json, size_t *id) {
         *id = size_add(size_mul(*id, 10), (size_t)(json->rest.data[0] - '0'));
     if (span_starts_with(json->rest, ".0")) /* as pandas may write it */
         json->rest = span_from(json->rest, 2);
+    return MMT_OK;
+}
+
+mmt_status json_take_real(json_cursor *json, double *value) {
+    const uint8_t first = peek(json);
+    const char *start = (const char *)json->rest.data, *end = start;
+    if (is_digit(first) || first == '-')
+        *value = number_parse(start, &end);
+    if (end == start || !take_bytes(&json->rest, (size_t)(end - start)))
+        return fail_expecting(json, "a number");
     return MMT_OK;
 }
 

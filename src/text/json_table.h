@@ -18,6 +18,7 @@ bool json_take(json_cursor *json, char sign);
 mmt_status json_expect(json_cursor *json, char sign);
 mmt_status json_take_string(json_cursor *json, byte_span *text);
 mmt_status json_take_id(json_cursor *json, size_t *id);
+mmt_status json_take_real(json_cursor *json, double *value); /* the text must be followed by a NUL */
 
 typedef enum json_layout { NOT_JSON, JSON_LIST, JSON_TOKEN_TO_ID, JSON_TOKENIZER } json_layout;
 

@@ -69,7 +69,21 @@ static mmt_status drop_all_pads(int32_t pad_id, arena *memory, token_ids *ids, m
     return MMT_OK;
 }
 
-/* Masks and cuts the ids. `masked` says that a given mask has been applied to them already. */
+static mmt_status pad_ids(const text_recipe *recipe, arena *memory, token_ids *ids, mmt_error *error) {
+    if (recipe->pad_id < 0)
+        return FAIL(error, MMT_ERROR_SETTING,
+                    "this model's texts are padded to %zu ids, and no tokenizer file tells with which: "
+                    "give the setting \"pad_id\"",
+                    recipe->max_tokens);
+    id_list padded;
+    TRY(id_list_create(&padded, recipe->max_tokens, memory, error));
+    while (padded.count < padded.capacity)
+        id_list_add(&padded, padded.count < ids->count ? ids->values[padded.count] : recipe->pad_id);
+    *ids = (token_ids){padded.values, padded.count, NULL};
+    return MMT_OK;
+}
+
+/* Masks, cuts and pads the ids. `masked` says that a given mask has been applied to them already. */
 static mmt_status fit_ids(bool masked, bool truncate, const text_recipe *recipe, arena *memory,
                           token_ids *ids, mmt_error *error) {
     const mask_rule rule = masked ? MASK_AS_GIVEN : recipe->mask;
@@ -78,6 +92,8 @@ static mmt_status fit_ids(bool masked, bool truncate, const text_recipe *recipe,
             ids->count--;
     if (ids->count > recipe->max_tokens)
         TRY(cut_ids(truncate, recipe, memory, ids, error));
+    if (recipe->fixed_length && ids->count < recipe->max_tokens)
+        return pad_ids(recipe, memory, ids, error);
     return rule == MASK_ALL_PADS ? drop_all_pads(recipe->pad_id, memory, ids, error) : MMT_OK;
 }
 
@@ -131,11 +147,13 @@ static mmt_status from_raw_text(byte_span text, bool truncate, const text_recipe
         return FAIL(error, MMT_ERROR_INPUT, "the text is not UTF-8: byte %zu is 0x%02X", valid + 1,
                     text.data[valid]);
     const size_t limit = recipe->pad_to ? recipe->pad_to : recipe->max_tokens;
-    id_list list;
-    TRY(id_list_create(&list, recipe->pad_to ? limit : size_min(limit, most_tokens(text)), memory, error));
-    TRY(tokenizer_encode(recipe->tokenizer, text, memory, &list, error));
+    id_list list = {.count = recipe->pad_to ? limit : text.size + 2};
+    while (list.capacity < size_min(list.count, limit) || !list.values) { /* a second turn is very rare */
+        TRY(id_list_create(&list, size_min(list.count, limit), memory, error));
+        TRY(tokenizer_encode(recipe->tokenizer, text, memory, &list, error));
+    }
     TRY(check_length(list.count, limit, truncate, error));
-    if (list.count > limit && limit && tokenizer_describe(recipe->tokenizer)->closes)
+    if (list.count > limit && limit && tokenizer_describe(recipe->tokenizer)->closing_id >= 0)
         list.values[limit - 1] = list.last;
     while (list.count < recipe->pad_to)
         id_list_add(&list, recipe->pad_id);

@@ -26,7 +26,8 @@ typedef struct text_recipe {
     size_t vocab_size, max_tokens;
     bool padding_unknown; /* raw text is refused, since padding changes this model's answers */
     size_t pad_to;        /* raw text is padded to this length, at most max_tokens; 0 for no padding */
-    int32_t pad_id;       /* inside the vocabulary, if there is padding */
+    bool fixed_length;    /* given ids too are padded, to max_tokens */
+    int32_t pad_id;       /* inside the vocabulary if there is padding; -1 if it is not known */
     mask_rule mask;
     end_rule end;
     int32_t end_id;

@@ -100,29 +100,41 @@ const char *vocabulary_name(vocabulary *vocab, size_t id, byte_span token, arena
     return vocab->tokens[id] = arena_string(memory, (const char *)token.data, token.size);
 }
 
+mmt_status vocabulary_begin(vocabulary *vocab, const char *name, size_t count, size_t id_count, size_t rows,
+                            arena *memory, mmt_error *error) {
+    if (id_count > rows)
+        return FAIL(error, MMT_ERROR_SETTING,
+                    "%s: the vocabulary has %zu entries, and the model's embedding only %zu rows", name,
+                    id_count, rows);
+    if (!count)
+        return FAIL(error, MMT_ERROR_FORMAT, "%s: the vocabulary is empty", name);
+    if (count > MAX_ENTRIES)
+        return FAIL(error, MMT_ERROR_LIMIT, "%s: more entries than the limit of %d", name, MAX_ENTRIES);
+    *vocab = (vocabulary){0};
+    return table_create(&vocab->ids, count, memory) && reserve(vocab, id_count, memory) ? MMT_OK
+                                                                                        : FAIL_MEMORY(error);
+}
+
+bool vocabulary_add(vocabulary *vocab, size_t id, byte_span token, arena *memory) {
+    const char *copy = vocabulary_name(vocab, id, token, memory);
+    if (copy)
+        table_put(&vocab->ids, (byte_span){(const uint8_t *)copy, token.size}, (int32_t)id);
+    vocab->longest = size_max(vocab->longest, token.size);
+    return copy;
+}
+
 mmt_status vocabulary_read(const text_file *file, byte_span text, size_t rows, arena *memory, arena *scratch,
                            vocabulary *vocab, mmt_error *error) {
     entry_list list = {.file = file, .scratch = scratch, .rows = rows};
     TRY(json_layout_of(text) == NOT_JSON ? read_lines(&list, text, error) : read_json(&list, text, error));
-    if (list.id_count > rows)
-        return FAIL(error, MMT_ERROR_SETTING,
-                    "%s: the vocabulary has %zu entries, and the model's embedding only %zu rows", file->name,
-                    list.id_count, rows);
-    if (!list.count)
-        return FAIL(error, MMT_ERROR_FORMAT, "%s: the vocabulary is empty", file->name);
-    *vocab = (vocabulary){0};
-    if (!table_create(&vocab->ids, list.count, memory) || !reserve(vocab, list.id_count, memory))
-        return FAIL_MEMORY(error);
+    TRY(vocabulary_begin(vocab, file->name, list.count, list.id_count, rows, memory, error));
     for (const entry *item = list.entries; item < list.entries + list.count; item++) {
         const byte_span token = {item->token, item->size};
         if (vocab->tokens[item->id])
             return FAIL(error, MMT_ERROR_FORMAT, "%s: \"%.60s\" and \"%.*s\" both have the id %u", file->name,
                         vocab->tokens[item->id], SHOWN(token), item->id);
-        const char *copy = vocabulary_name(vocab, item->id, token, memory);
-        if (!copy)
+        if (!vocabulary_add(vocab, item->id, token, memory))
             return FAIL_MEMORY(error);
-        table_put(&vocab->ids, (byte_span){(const uint8_t *)copy, item->size}, (int32_t)item->id);
-        vocab->longest = size_max(vocab->longest, item->size);
     }
     return MMT_OK;
 }

@@ -42,7 +42,8 @@ static void check_same_bits(const mmt_model *model, const mmt_input *inputs, siz
 static void same_bits_alone_in_a_batch_and_on_any_threads(void **state) {
     (void)state;
     static const char *const paths[] = {NULL, DATA_DIR "/golden/classifier.safetensors",
-                                        DATA_DIR "/models/vilt", DATA_DIR "/models/clip"};
+                                        DATA_DIR "/models/vilt", DATA_DIR "/models/clip",
+                                        DATA_DIR "/models/siglip"};
     static const char *const texts[] = {"", "a cat", "two dogs on a long red bench"};
     EACH_TIER (tier)
         for (size_t p = 0; p < COUNT_OF(paths) && !tier->serial; p++) {

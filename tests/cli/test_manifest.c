@@ -64,10 +64,13 @@ static void a_model_takes_the_columns_that_it_reads(void **state) {
     (void)state;
     test_write_text("mixed.csv", "image,text\np.png,\n,How many cats are there?\np.png,both\n");
     const json_t *cases = expected("models/clip", "cases");
-    const json_t *rows = json_values(shell("mmt-embed -m $CLIP --batch mixed.csv", 3).out);
+    const json_t *rows = json_values(shell("mmt-embed -m $CLIP --batch mixed.csv", 0).out);
     assert_numbers(member(rows, 0, "vector"), member(cases, 0, "vector"));
     assert_numbers(member(rows, 1, "vector"), member(cases, 2, "vector"));
-    assert_contains(json_string_value(member(rows, 2, "error")), "line 4: ");
+    assert_true(
+        json_equal(member(rows, 2, "vector"),
+                   member(json_values(shell("mmt-embed -m $CLIP -i p.png --text both --format json", 0).out),
+                          0, "vector")));
     rows = json_values(shell("mmt-embed -m $VIT --batch mixed.csv", 3).out);
     assert_string_equal(json_string_value(member(rows, 1, "error")), "line 3: no image");
     assert_numbers(member(rows, 2, "vector"), member(expected("models/vit", "cases"), 0, "vector"));

@@ -37,7 +37,9 @@ PRELUDE = "import types; vocab = types.SimpleNamespace(get_itos=lambda: ['<unk>'
 def furnish(folder):
     demo, data = ROOT / "tools/demo", ROOT / "tests/data"
     links = {"build": BUILD, "tools": ROOT / "tools", "model": demo, "vilt": data / "models/vilt-vqa"}
-    for name, target in (links | {name: data / "models" / name for name in ("vit", "clip")}).items():
+    for name, target in (
+        links | {name: data / "models" / name for name in ("vit", "clip", "dinov2", "siglip2")}
+    ).items():
         (folder / name).symlink_to(target)
     (folder / "photos").mkdir()
     for name in "photo.jpg", "photos/1.jpg", "photos/2.jpg":
@@ -46,6 +48,8 @@ def furnish(folder):
     shutil.copy(demo / "tokens.txt", folder)
     (folder / "example.c").write_text(next(code for kind, code in examples(PAGES[0]) if kind == "c"))
     (folder / "pairs.csv").write_text("image,tokens\nphoto.jpg,5 6 4 3 9\n")
+    (folder / "minilm").symlink_to(data / "models/bert")
+    (folder / "labelled.csv").write_text("image,label\n" + "photo.jpg,a\ntools/demo/picture.png,b\n" * 5)
     for name in "reviews.csv", "test.csv":
         (folder / name).write_text("text,label\n" + "Sturdy and early,good\nIt broke,bad\n" * 5)
 

@@ -1,5 +1,7 @@
-/* Vocabularies, merges and tokenizers' configs. Seeds: tests/data/text/tokenizers
- * The input takes the place of each file of a folder in turn. */
+/* Vocabularies, merges, SentencePiece models and tokenizers' configs. The input takes the place of each file
+ * of a folder in turn. Seeds:
+ * tests/data/text/tokenizers tests/data/models
+ */
 #include "fuzz/check_text.h"
 
 #include <stdio.h>
@@ -19,6 +21,10 @@ static const trial TRIALS[] = {
     {"e", "e/special_tokens_map.json", FUZZ_FOLDER("vocab-txt/vocab.txt"), TOKENIZER_WORDPIECE},
     {"f", "f/added_tokens.json", FUZZ_FOLDER("vocab-txt/vocab.txt"), TOKENIZER_WORDPIECE},
     {"g", "g/merges.txt", FUZZ_FOLDER("clip-merges-txt/vocab.json"), TOKENIZER_BYTE_BPE},
+    {"h", "h/spiece.model", DATA_DIR "/models/siglip/tokenizer_config.json", -1},
+    {"i", "i/tokenizer.model", DATA_DIR "/models/siglip2/tokenizer_config.json", -1},
+    {"j", "j/tokenizer.json", DATA_DIR "/models/siglip2/tokenizer_config.json", -1},
+    {"k", "k/tokenizer.json", DATA_DIR "/models/bert-unigram/tokenizer_config.json", -1},
 };
 
 static const char *folders[COUNT_OF(TRIALS)], *paths[COUNT_OF(TRIALS)];

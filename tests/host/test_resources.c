@@ -49,7 +49,8 @@ static void play_model(const scenario *s, outcome *out) {
                     : mmt_model_random(1, &options, &model, errors));
     SURVIVE(mmt_session_create(&(mmt_session_options){sizeof(mmt_session_options), 3, NULL, 0}, &session,
                                errors));
-    SURVIVE(mmt_predict(session, model, inputs, 1, out->logits, COUNT_OF(out->logits), errors));
+    if (mmt_model_info(model)->classes)
+        SURVIVE(mmt_predict(session, model, inputs, 1, out->logits, COUNT_OF(out->logits), errors));
     SURVIVE(mmt_embed(session, model, inputs, BATCH, out->vectors, COUNT_OF(out->vectors), errors));
     const mmt_layout *layout = NULL;
     SURVIVE(mmt_input_layout(session, model, inputs, &layout, errors));
@@ -115,6 +116,13 @@ static void every_request_may_fail(void **state) {
     fail_each_request(play_model, (scenario){MODELS "vilt-vqa", NULL, .input = {png, words}});
     fail_each_request(
         play_model, (scenario){MODELS "clip", SETTINGS({"labels", "a cat,a dog"}), .input = {.text = words}});
+    const char *labels = test_write_text("labels.txt", "a cat\na dog\n");
+    fail_each_request(
+        play_model, (scenario){MODELS "siglip", SETTINGS({"labels_file", labels}), .input = {.text = words}});
+    fail_each_request(play_model,
+                      (scenario){MODELS "siglip2", SETTINGS({"labels", "a,b"}), .input = {.image = png}});
+    fail_each_request(play_model, (scenario){MODELS "dinov2", NULL, .input = {.image = png}});
+    fail_each_request(play_model, (scenario){MODELS "bert-unigram", NULL, .input = {.text = words}});
 }
 
 static void every_request_of_a_nonlocal_block_may_fail(void **state) {

@@ -1,4 +1,4 @@
-"""ViT, ViLT and CLIP at full size, from files and strings to vectors and logits, against transformers.
+"""The published families at full size, from files and strings to vectors and logits, against transformers.
 
 A checkpoint that the hub refuses is replaced by a randomised model of its size, and the summary says so.
 Those models and transformers' results are costly, and are kept under the build directory.
@@ -17,6 +17,7 @@ import torch
 import transformers as hf
 from conftest import BUILD, PHOTOS, ROOT, f32_bound, lowest_cosine, onnx_int8, relative_error, write_manifest
 from originals import Oracle, find_model
+from PIL import Image
 
 TEXTS = [
     "What is the astronaut's suit made of?",
@@ -33,8 +34,10 @@ TEXTS = [
 ]
 LABELS = ["an astronaut", "a cat", "a cup of coffee", "a rocket", "a motorcycle", "the night sky"]
 
+FLAT = ["white", "black", "grey", "navy"]
+
 # New inputs, or a change in the oracle, give the kept results a new folder.
-KEY = repr((TEXTS, LABELS, PHOTOS, hf.__version__, Path(originals.__file__).read_text()))
+KEY = repr((TEXTS, LABELS, PHOTOS, FLAT, hf.__version__, Path(originals.__file__).read_text()))
 CACHE = BUILD / "parity" / hashlib.sha256(KEY.encode()).hexdigest()[:12]
 
 
@@ -42,8 +45,8 @@ def transformers_results(folder, rows, zero_shot, dtype):
     oracle = Oracle(folder, dtype)
     results = [oracle.run(**row) for row in rows]
     if zero_shot:
-        for row, result in zip(rows, results, strict=True):
-            result["logits"] = oracle.zero_shot(row["image"], LABELS)
+        logits = oracle.zero_shot([row["image"] for row in rows], LABELS)
+        results = [result | {"logits": row} for result, row in zip(results, logits, strict=True)]
     return {
         key: [result[key].tolist() for result in results] for key in ("vector", "logits") if key in results[0]
     }
@@ -54,20 +57,52 @@ class Job:
     name: str
     folder: Path
     source: str
+    rows: list
     arguments: tuple
     predict_options: tuple
     float64: dict
     float32: dict
 
 
-@pytest.fixture(scope="module", params=["vit", "vilt-vqa", "vilt-retrieval", "clip-image", "clip-text"])
+JOBS = {
+    "vit": ["image"],
+    "vilt-vqa": ["image", "text"],
+    "vilt-retrieval": ["image", "text"],
+    **{f"{name}-{side}": [side] for name in ("clip", "siglip", "siglip2") for side in ("image", "text")},
+    "dinov2": ["image"],
+    **{name: ["text"] for name in ("minilm", "e5", "multilingual")},
+}
+
+
+def write_flat_pictures(folder):
+    """Few distinct patches leave rounding errors nothing to average over."""
+    pictures = {name: Image.new("RGB", (300, 260), name) for name in FLAT}
+    pictures["navy"].paste("yellow", (0, 0, 130, 260))
+    for name, picture in pictures.items():
+        picture.save(folder / f"{name}.png")
+    return [folder / f"{name}.png" for name in FLAT]
+
+
+def longest_text(folder):
+    """Fills all of the model's positions."""
+    oracle = Oracle(folder, torch.float32)
+    config = hf.AutoConfig.from_pretrained(folder).get_text_config()
+    limit = getattr(oracle.model, "max_seq_length", config.max_position_embeddings)
+    words = " ".join(TEXTS[:7] * 20).split()
+    while len(oracle.tokenizer(" ".join(words), verbose=False).input_ids) > limit:
+        words.pop()
+    return " ".join(words)
+
+
+@pytest.fixture(scope="module", params=JOBS)
 def job(request, photos, tmp_path_factory):
     name = request.param
-    folder, source = find_model("clip" if name.startswith("clip") else name, CACHE)
-    columns = {"vit": ["image"], "clip-image": ["image"], "clip-text": ["text"]}.get(name, ["image", "text"])
-    pairs = [{"image": photo, "text": text} for photo, text in zip(photos, TEXTS, strict=True)]
-    rows = [{column: pair[column] for column in columns} for pair in pairs]
-    zero_shot = name == "clip-image"
+    folder, source = find_model(name.removesuffix("-image").removesuffix("-text"), CACHE)
+    images = [*photos, *write_flat_pictures(tmp_path_factory.mktemp("flat"))]
+    texts = [*TEXTS, "cat", "the", "1", longest_text(folder) if "text" in JOBS[name] else ""]
+    pairs = [{"image": image, "text": text} for image, text in zip(images, texts, strict=True)]
+    rows = [{column: pair[column] for column in JOBS[name]} for pair in pairs]
+    zero_shot = name.endswith("-image")
 
     kept = CACHE / f"{name}-{folder.name}.json"
     if not kept.exists():
@@ -79,14 +114,22 @@ def job(request, photos, tmp_path_factory):
     manifest = write_manifest(tmp_path_factory.mktemp(name) / "inputs.jsonl", rows)
     options = ("--labels", ",".join(LABELS)) if zero_shot else ()
     return Job(
-        name, folder, source, ("-m", folder, "--batch", manifest), options, *json.loads(kept.read_text())
+        name,
+        folder,
+        source,
+        rows,
+        ("-m", folder, "--batch", manifest),
+        options,
+        *json.loads(kept.read_text()),
     )
 
 
 @pytest.mark.parametrize("precision", ["f32", "i16", "i8"])
-def test_vectors(cli, job, precision, report):
+def test_vectors(cli, job, precision, backend, report):
+    if backend in ("generic", "blas"):
+        pytest.skip("too slow at this size")
     expected = np.array(job.float64["vector"])
-    actual = cli.embed(*job.arguments, "--precision", precision)
+    actual = cli.embed(*job.arguments, "--precision", precision, "--backend", backend)
     error, cosine = relative_error(actual, expected), lowest_cosine(actual, expected)
     report(f"worst error {error:.1e}, lowest cosine {cosine:.5f} ({job.source})")
     if precision == "i8":
@@ -95,15 +138,25 @@ def test_vectors(cli, job, precision, report):
         assert error <= (f32_bound(job.float32["vector"], expected) if precision == "f32" else 5e-3)
 
 
+def test_python_gives_the_commands_results(cli, job):
+    mmt = pytest.importorskip("mmt")
+    inputs = {f"{column}s": [row[column] for row in job.rows] for column in job.rows[0]}
+    model = mmt.load(job.folder, **({"labels": LABELS} if job.predict_options else {}))
+    assert np.array_equal(model.embed(**inputs), cli.embed(*job.arguments))
+    if "logits" in job.float64:
+        logits = [answer["logits"] for answer in cli.predict(*job.arguments, *job.predict_options)]
+        assert np.array_equal(model.predict(**inputs), np.float32(logits))
+
+
 def test_i8_against_onnx_runtime(cli, job, photos, tmp_path, report):
     if job.name != "vit":
         pytest.skip("ViT stands for the shared encoder")
     oracle = Oracle(job.folder, torch.float32)
     pixels = [oracle.inputs(photo)["pixel_values"] for photo in photos]
     peer = onnx_int8(oracle.model.base_model, (pixels[0],), tmp_path)
-    expected = np.array(job.float64["vector"])
+    expected = np.array(job.float64["vector"])[: len(photos)]
     theirs = lowest_cosine(np.array([peer(one)[0, 0] for one in pixels]), expected)
-    ours = lowest_cosine(cli.embed(*job.arguments, "--precision", "i8"), expected)
+    ours = lowest_cosine(cli.embed(*job.arguments, "--precision", "i8")[: len(photos)], expected)
     report(f"lowest cosine {ours:.5f}; ONNX Runtime's dynamic int8 {theirs:.5f}")
     assert ours >= theirs
 
@@ -134,3 +187,20 @@ def test_folder_saved_by_a_processor(cli, photos, name, processor, tmp_path):
     text = None if name == "clip" else TEXTS[1]
     actual = cli.embed("-m", tmp_path, "-i", photos[1], *(("--text", text) if text else ()))
     assert relative_error(actual[0], oracle.run(photos[1], text)["vector"]) <= 1e-5
+
+
+@pytest.mark.parametrize("processor", [hf.DeiTImageProcessorPil, hf.BitImageProcessorPil])
+def test_other_image_processors_of_a_vit(cli, photos, processor, tmp_path):
+    shutil.copytree(ROOT / "tests/data/models/vit", tmp_path, dirs_exist_ok=True)
+    size = {"height": 33, "width": 33} if processor is hf.DeiTImageProcessorPil else {"shortest_edge": 33}
+    processor(size=size, crop_size={"height": 28, "width": 28}).save_pretrained(tmp_path)
+    actual = cli.embed("-m", tmp_path, "-i", photos[1])
+    assert relative_error(actual[0], Oracle(tmp_path).run(photos[1])["vector"]) <= 1e-5
+
+
+def test_a_sentence_encoder_saved_again_gives_what_encode_does(cli, tmp_path):
+    original = Oracle(find_model("minilm", CACHE)[0], torch.float32).model
+    original.save(str(tmp_path))
+    text = " ".join(TEXTS * 9)
+    actual = cli.embed("-m", tmp_path, "--text", text, "--truncate")
+    assert relative_error(actual, original.encode([text])) <= 1e-5

@@ -1,4 +1,4 @@
-"""The three tokenizers against their originals, id for id, on generated text in many scripts and on every
+"""The tokenizers against their originals, id for id, on generated text in many scripts and on every
 character. Left out are only the characters that utf8proc's version of Unicode and the original's class
 differently, found by asking both."""
 
@@ -14,6 +14,7 @@ import pytest
 import transformers as hf
 from huggingface_hub import snapshot_download
 from make_text import TEXTS, basic_english, numbered, train_clip, write
+from originals import CHECKPOINTS
 from tokenizers import Regex, normalizers, pre_tokenizers
 
 # Planes 0 to 3, which hold every script, and the edges of the special-purpose and private-use ones.
@@ -74,9 +75,11 @@ def forms_differ(c):
 @functools.cache
 def classed_differently(kind):
     characters = [chr(code) for code in CODES if code > 0x7F]
-    if kind == "basic_english":
+    if kind in ("basic_english", "bare_unigram"):
         return {c for c in characters if unicodedata.category(c) != category(c)}
     found = {c for c in characters if forms_differ(c)}
+    if kind in ("unigram", "piece_bpe"):
+        return found
     if kind == "clip_bpe":
         letters = pre_tokenizers.Split(Regex(r"[\p{L}]"), "removed").pre_tokenize_str
         numbers = pre_tokenizers.Split(Regex(r"[\p{N}]"), "removed").pre_tokenize_str
@@ -131,6 +134,19 @@ def wordpiece(name):
     return "wordpiece", make
 
 
+def published(kind, name, original, *files):
+    """Only `files` hold the pieces."""
+
+    def make(folder):
+        source = Path(snapshot_download(name, allow_patterns=["*token*", "*.model"]))
+        for file in ("tokenizer_config.json", "special_tokens_map.json", *files):
+            (folder / file).symlink_to(source / file)
+        tokenizer = original.from_pretrained(source)
+        return folder, lambda texts: tokenizer(texts, verbose=False).input_ids
+
+    return kind, make
+
+
 def make_clip(folder):
     train_clip([*generated_texts("clip_bpe"), " ".join(PROSE)], 20_000).save_pretrained(folder)
     original = hf.AutoTokenizer.from_pretrained(folder)
@@ -151,6 +167,10 @@ TOKENIZERS = {
     "bert-base-uncased": wordpiece("google-bert/bert-base-uncased"),
     "bert-base-cased": wordpiece("google-bert/bert-base-cased"),
     "bert-base-multilingual-cased": wordpiece("google-bert/bert-base-multilingual-cased"),
+    "siglip": published("bare_unigram", CHECKPOINTS["siglip"], hf.SiglipTokenizer, "spiece.model"),
+    "siglip2": published("piece_bpe", CHECKPOINTS["siglip2"], hf.Siglip2Tokenizer, "tokenizer.model"),
+    "siglip2-json": published("piece_bpe", CHECKPOINTS["siglip2"], hf.Siglip2Tokenizer, "tokenizer.json"),
+    "xlm-r": published("unigram", CHECKPOINTS["multilingual"], hf.AutoTokenizer, "tokenizer.json"),
     "clip": ("clip_bpe", make_clip),
     "basic_english": ("basic_english", make_basic_english),
 }
@@ -162,7 +182,8 @@ def test_ids_are_the_originals(name, cli, tmp_path, report):
     folder, original = make(tmp_path)
     texts = generated_texts(kind) + texts_of_every_character(kind)
     write(tmp_path / "texts.jsonl", [json.dumps(text) for text in texts])
-    lines = cli.run("mmt-bench-tokenize", "--ids", folder, kind, tmp_path / "texts.jsonl").splitlines()
+    named = [kind] if kind == "basic_english" else []
+    lines = cli.run("mmt-bench-tokenize", "--ids", folder, *named, tmp_path / "texts.jsonl").splitlines()
     actual, expected = [list(map(int, line.split())) for line in lines], original(texts)
     wrong = [
         ascii(text) for text, ours, theirs in zip(texts, actual, expected, strict=True) if ours != theirs

@@ -4,4 +4,6 @@
 #include "text/tokenizer.h"
 
 static const tokenizer_class TOKENIZER_CLASSES[] = {
-    {"BertTokenizer", TOKENIZER_WORDPIECE}, {"CLIPTokenizer", TOKENIZER_BYTE_BPE}, {0}};
+    {"BertTokenizer", .kind = TOKENIZER_WORDPIECE},      {"CLIPTokenizer", .kind = TOKENIZER_BYTE_BPE},
+    {"SiglipTokenizer", .kind = TOKENIZER_BARE_UNIGRAM}, {"Siglip2Tokenizer", .kind = TOKENIZER_PIECE_BPE},
+    {"XLMRobertaTokenizer", .kind = TOKENIZER_UNIGRAM},  {0}};

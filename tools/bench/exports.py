@@ -34,7 +34,7 @@ def pretrained_inputs(network: Network, oracle: Oracle, seed: int) -> dict[str, 
     """Seed 0 gives what the end-to-end rows start from, so that one float64 result serves both."""
     if network.kind == "clip-text":
         texts = samples.CAPTIONS[seed:] + samples.CAPTIONS[:seed]
-        return {"ids": oracle.tokenizer(texts, padding=True, return_tensors="pt").input_ids}
+        return {"ids": oracle.ids(texts)}
     with tempfile.NamedTemporaryFile(suffix=".jpg") as file:
         samples.save(samples.photograph(seed), Path(file.name))
         inputs = oracle.inputs(file.name, samples.QUESTION if network.kind == "vilt-vqa" else None)

@@ -21,6 +21,12 @@ CHECKPOINTS = {
     "vilt-vqa": "dandelin/vilt-b32-finetuned-vqa",
     "vilt-retrieval": "dandelin/vilt-b32-finetuned-coco",
     "clip": "openai/clip-vit-base-patch32",
+    "siglip": "google/siglip-base-patch16-224",
+    "siglip2": "google/siglip2-base-patch16-224",
+    "dinov2": "facebook/dinov2-small",
+    "minilm": "sentence-transformers/all-MiniLM-L6-v2",
+    "e5": "intfloat/e5-small-v2",
+    "multilingual": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
 }
 
 
@@ -87,7 +93,11 @@ def save(folder: Path, *parts: object) -> None:
 
 def download(name: str) -> Path:
     weights = "model.safetensors" if "model.safetensors" in list_repo_files(name) else "pytorch_model.bin"
-    return Path(snapshot_download(name, allow_patterns=["*.json", "*.txt", weights]))
+    return Path(
+        snapshot_download(
+            name, allow_patterns=["*.json", "*.txt", "*.model", weights], ignore_patterns="onnx/*"
+        )
+    )
 
 
 def stand_in(kind: str) -> tuple[Any, ...]:
@@ -98,6 +108,8 @@ def stand_in(kind: str) -> tuple[Any, ...]:
         tokenizer = bpe_tokenizer(specials_last=True)
         text = clip_tokens(tokenizer, legacy=True) | {"vocab_size": 49408}
         return hf.CLIPModel(hf.CLIPConfig(text_config=text)), hf.CLIPImageProcessorPil(), tokenizer
+    if not kind.startswith("vilt"):
+        raise LookupError(f"{CHECKPOINTS[kind]} can't be downloaded")
     processors = hf.ViltImageProcessorPil(), hf.AutoTokenizer.from_pretrained("google-bert/bert-base-uncased")
     if kind == "vilt-vqa":
         return hf.ViltForQuestionAnswering(hf.ViltConfig(num_labels=3129)), *processors
@@ -124,9 +136,28 @@ class Oracle:
     def __init__(self, folder: Path, dtype: torch.dtype = torch.float64) -> None:
         config = hf.AutoConfig.from_pretrained(folder)
         self.family = config.model_type
-        self.model = getattr(hf, config.architectures[0]).from_pretrained(folder, dtype=dtype).eval()
+        self.model: Any
+        self.tokenizer: Any = None
+        self.padding: dict[str, Any] = {"padding": True}
+        if self.family == "bert":
+            from sentence_transformers import SentenceTransformer
+
+            self.model = SentenceTransformer(str(folder), device="cpu").to(dtype).eval()
+            self.tokenizer = self.model.tokenizer
+            return
+        architecture = getattr(hf, config.architectures[0]) if config.architectures else hf.AutoModel
+        self.model = architecture.from_pretrained(folder, dtype=dtype).eval()
         self.processor = hf.AutoImageProcessor.from_pretrained(folder, backend="pil")
-        self.tokenizer: Any = None if self.family == "vit" else hf.AutoTokenizer.from_pretrained(folder)
+        if self.family == "siglip":  # AutoTokenizer would not lowercase for SigLIP 2
+            first = (folder / "spiece.model").exists()
+            self.tokenizer = (hf.SiglipTokenizer if first else hf.Siglip2Tokenizer).from_pretrained(folder)
+            self.padding = {"padding": "max_length", "max_length": config.text_config.max_position_embeddings}
+        elif self.family in ("clip", "vilt"):
+            self.tokenizer = hf.AutoTokenizer.from_pretrained(folder)
+
+    def ids(self, texts: Sequence[str]) -> Tensor:
+        ids: Tensor = self.tokenizer(list(texts), return_tensors="pt", **self.padding).input_ids
+        return ids
 
     def inputs(self, image: Path | str | None = None, text: str | None = None) -> dict[str, Tensor]:
         inputs = {}
@@ -134,7 +165,7 @@ class Oracle:
             pixels = self.processor(Image.open(image).convert("RGB"), return_tensors="pt").pixel_values
             inputs["pixel_values"] = pixels.to(self.model.dtype)
         if text is not None:
-            inputs["input_ids"] = torch.tensor([self.tokenizer(text).input_ids])
+            inputs["input_ids"] = self.ids([text])
         return inputs
 
     @torch.no_grad()
@@ -149,21 +180,27 @@ class Oracle:
     @torch.no_grad()
     def attention(self, image: Path) -> NDArray[Any]:
         """The first block's weights over a picture's tokens, averaged over the heads."""
-        tower = self.model.vision_model if self.family == "clip" else self.model
+        tower = getattr(self.model, "vision_model", self.model)
         tower.set_attn_implementation("eager")
         weights = tower(**self.inputs(image), output_attentions=True).attentions[0]
         tower.set_attn_implementation("sdpa")
         return weights[0].mean(dim=0).numpy()
 
     @torch.no_grad()
-    def zero_shot(self, image: Path, labels: Sequence[str]) -> NDArray[Any]:
-        texts = self.tokenizer(labels, padding=True, return_tensors="pt")
-        return self.model(**texts, **self.inputs(image)).logits_per_image[0].numpy()
+    def zero_shot(self, images: Sequence[Path], labels: Sequence[str]) -> NDArray[Any]:
+        pixels = torch.cat([self.inputs(image)["pixel_values"] for image in images])
+        return self.model(input_ids=self.ids(labels), pixel_values=pixels).logits_per_image.numpy()
 
     def _vit(self, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
         states = self.model.base_model(**inputs).last_hidden_state
         head = {"logits": self.model.classifier(states[:, 0])} if hasattr(self.model, "classifier") else {}
         return {"vector": states[:, 0], "states": states, **head}
+
+    _dinov2 = _vit
+
+    def _bert(self, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
+        output = self.model(inputs | {"attention_mask": torch.ones_like(inputs["input_ids"])})
+        return {"vector": output["sentence_embedding"], "states": output["token_embeddings"]}
 
     def _vilt(self, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
         # ViLT shuffles its patches even in evaluation mode. This keeps them in raster order.
@@ -177,3 +214,5 @@ class Oracle:
         features = self.model.get_text_features if "input_ids" in inputs else self.model.get_image_features
         output = features(**inputs)
         return {"vector": output.pooler_output, "states": output.last_hidden_state}
+
+    _siglip = _clip

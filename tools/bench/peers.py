@@ -32,7 +32,7 @@ def transformers(model: Path, images: Sequence[Path] = (), texts: Sequence[str] 
     def run() -> object:
         if images:
             return oracle.run(images[0], texts[0] if texts else None)["vector"][None]
-        ids = oracle.tokenizer(texts, padding=True, return_tensors="pt").input_ids
+        ids = oracle.ids(texts)
         return oracle.model.get_text_features(input_ids=ids).pooler_output.numpy()
 
     return Task(run)

@@ -126,7 +126,8 @@ def tokenizer_race(cache: Path, kind: str, words: int) -> Race:
     file = (
         once(cache / f"texts/{words}", lambda part: (part / "texts.jsonl").write_text(lines)) / "texts.jsonl"
     )
-    timer = ("encode_ms" if words else "load_ms", BUILD / "bin/mmt-bench-tokenize", folder, kind, file)
+    named = [kind] if kind == "basic_english" else []
+    timer = ("encode_ms" if words else "load_ms", BUILD / "bin/mmt-bench-tokenize", folder, *named, file)
     contenders = [
         Contender("C", partial(engines.reporting_command, *timer)),
         Contender(

@@ -1,13 +1,12 @@
 /* Times a tokenizer on a JSON Lines file of strings, or prints each string's ids. */
+#include "base/clock.h"
 #include "base/json.h"
 #include "models/model.h"
 #include "text/scan.h"
 
 #include <stdio.h>
-#include <time.h>
 
-static const char USAGE[] =
-    "usage: mmt-bench-tokenize [--ids] FOLDER [basic_english|wordpiece|clip_bpe] TEXTS.jsonl\n";
+static const char USAGE[] = "usage: mmt-bench-tokenize [--ids] FOLDER [basic_english] TEXTS.jsonl\n";
 
 typedef struct job {
     tokenizer_options options;
@@ -19,9 +18,7 @@ typedef struct job {
 } job;
 
 static double milliseconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
+    return 1e3 * seconds_now();
 }
 
 static mmt_status add_text(job *work, byte_span line, mmt_error *error) {
@@ -79,9 +76,6 @@ static mmt_status run(job *work, mmt_error *error) {
 }
 
 static bool read_arguments(int argc, char **argv, job *work) {
-    static const char *const KINDS[] = {[TOKENIZER_BASIC_ENGLISH] = "basic_english",
-                                        [TOKENIZER_WORDPIECE] = "wordpiece",
-                                        [TOKENIZER_BYTE_BPE] = "clip_bpe"};
     const char *words[3];
     size_t count = 0;
     for (int i = 1; i < argc; i++) {
@@ -96,9 +90,8 @@ static bool read_arguments(int argc, char **argv, job *work) {
         return false;
     work->options.vocabulary = words[0];
     work->path = words[count - 1];
-    for (size_t kind = 0; count == 3 && kind < COUNT_OF(KINDS); kind++)
-        if (strcmp(words[1], KINDS[kind]) == 0)
-            work->options.kind = (int)kind;
+    if (count == 3 && strcmp(words[1], "basic_english") == 0)
+        work->options.kind = TOKENIZER_BASIC_ENGLISH; /* the files of the other kinds name their class */
     return count == 2 || work->options.kind >= 0;
 }
 
@@ -108,14 +101,15 @@ int main(int argc, char **argv) {
         fputs(USAGE, stderr);
         return 2;
     }
-    loader classes = {0};
-    list_accepted_classes(&classes, FAMILIES[0]);
-    work.options.classes = classes.tokenizers;
+    tokenizer_class classes[8 * MOST_CLASSES] = {0}, *next = classes;
+    for (size_t i = 0; i < FAMILY_COUNT; i++)
+        for (const tokenizer_class *each = FAMILIES[i]->tokenizers; each && each->name; each++)
+            *next++ = *each;
+    work.options.classes = classes;
     mmt_error error;
     const bool failed = run(&work, &error) != MMT_OK;
     if (failed)
         fprintf(stderr, "mmt-bench-tokenize: %s\n", error.message);
-    loader_end(&classes);
     arena_free(&work.scratch);
     arena_free(&work.memory);
     return failed;

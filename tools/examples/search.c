@@ -1,95 +1,93 @@
-/* Ranks the pictures in a folder by their cosine to a text, best first, with CLIP.
+/* Finds the pictures that best match a sentence, with a model that has two towers. The pictures' vectors come
+ * from a batch, so only the sentence is embedded here.
  *
- *     example-search clip-vit-base-patch32 photos "a dog in the snow"
+ *     mmt-embed -m MODEL --batch photos -o photos.npy
+ *     example-search MODEL photos.npy "a dog in the snow"
  */
 #include <mmt/mmt.h>
 
-#include <dirent.h>
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
+
+enum { SHOWN = 5, NPY_HEADER = 128, LONGEST_ID = 4096 };
 
 typedef struct match {
-    const char *name;
-    double cosine;
+    float cosine;
+    char id[LONGEST_ID];
 } match;
 
-static int is_visible(const struct dirent *file) {
-    return file->d_name[0] != '.';
+/* Keeps `best` in order. A row's line starts {"id":..., and the id is shown as it is spelled there. */
+static void consider(match *best, size_t *count, float cosine, const char *line) {
+    const char *id = line + strlen("{\"id\":"), *end = strstr(line, ",\"status\":\"ok\"");
+    if (!end || (*count == SHOWN && cosine <= best[SHOWN - 1].cosine))
+        return;
+    size_t place = *count < SHOWN ? (*count)++ : SHOWN - 1;
+    for (; place > 0 && cosine > best[place - 1].cosine; place--)
+        best[place] = best[place - 1];
+    const int quoted = *id == '"';
+    best[place].cosine = cosine;
+    snprintf(best[place].id, LONGEST_ID, "%.*s", (int)(end - id) - 2 * quoted, id + quoted);
 }
 
-static int best_first(const void *a, const void *b) {
-    const double left = ((const match *)a)->cosine, right = ((const match *)b)->cosine;
-    return (left < right) - (left > right);
-}
-
-static double dot(const float *a, const float *b, size_t dim) {
-    double sum = 0;
-    for (size_t i = 0; i < dim; i++)
-        sum += (double)a[i] * b[i];
-    return sum;
-}
-
-/* The files, then the query, go through the model as one batch. A file that is no picture is left out. */
-static bool rank(mmt_session *session, const mmt_model *model, struct dirent **files, size_t count,
-                 const char *query) {
-    const size_t dim = mmt_model_info(model)->dim, rows = count + 1;
-    mmt_input *inputs = calloc(rows, sizeof *inputs);
-    mmt_error *errors = calloc(rows, sizeof *errors);
-    match *matches = calloc(rows, sizeof *matches);
-    float *vectors = calloc(rows, dim * sizeof *vectors);
-    size_t found = 0;
-    if (inputs && errors && matches && vectors) {
-        for (size_t i = 0; i < count; i++)
-            inputs[i].image = mmt_image_file(files[i]->d_name);
-        inputs[count].text = mmt_text_string(query);
-        mmt_embed(session, model, inputs, rows, vectors, rows * dim, errors);
-
-        const float *text = vectors + count * dim;
-        for (size_t i = 0; i < rows; i++) {
-            const float *picture = vectors + i * dim;
-            const double lengths = sqrt(dot(picture, picture, dim) * dot(text, text, dim));
-            if (errors[i].status)
-                fprintf(stderr, "%s\n", errors[i].message);
-            else if (i < count && !errors[count].status)
-                matches[found++] = (match){files[i]->d_name, dot(picture, text, dim) / lengths};
-        }
-        qsort(matches, found, sizeof *matches, best_first);
+/* `query` has length 1. `row` has room for as many values. */
+static bool rank(FILE *vectors, FILE *lines, const float *query, float *row, size_t dim) {
+    static match best[SHOWN];
+    char header[NPY_HEADER + 1] = "", width[32], *line = NULL;
+    size_t count = 0, room = 0;
+    snprintf(width, sizeof width, ",%zu,)", dim);
+    if (fread(header, NPY_HEADER, 1, vectors) != 1 || !strstr(header + 10, width))
+        return false;
+    while (fread(row, sizeof *row, dim, vectors) == dim && getline(&line, &room, lines) > 0) {
+        float cosine = 0;
+        mmt_normalize(row, 1, dim);
+        for (size_t i = 0; i < dim; i++)
+            cosine += row[i] * query[i];
+        consider(best, &count, cosine, line);
     }
-    for (size_t i = 0; i < found; i++)
-        printf("%.4f\t%s\n", matches[i].cosine, matches[i].name);
-    free(vectors);
-    free(matches);
-    free(errors);
-    free(inputs);
-    return found > 0;
+    free(line);
+    for (size_t i = 0; i < count; i++)
+        printf("%.4f\t%s\n", (double)best[i].cosine, best[i].id);
+    return count > 0;
 }
 
-static bool search(mmt_session *session, const mmt_model *model, const char *folder, const char *query) {
-    struct dirent **files = NULL;
-    const int count = chdir(folder) == 0 ? scandir(".", &files, is_visible, alphasort) : -1;
-    const bool done = count >= 0 && rank(session, model, files, (size_t)count, query);
-    if (count < 0)
-        perror(folder);
-    else if (!done)
-        fprintf(stderr, "%s: nothing was ranked\n", folder);
-    for (int i = 0; i < count; i++)
-        free(files[i]);
-    free(files);
+static bool search(mmt_session *session, const mmt_model *model, const char *path, const char *sentence) {
+    const size_t dim = mmt_model_info(model)->dim;
+    char beside[LONGEST_ID];
+    snprintf(beside, sizeof beside, "%s.jsonl", path);
+    FILE *vectors = fopen(path, "rb"), *lines = fopen(beside, "r");
+    float *query = calloc(2 * dim, sizeof *query);
+    mmt_error error = {MMT_OK, "out of memory"};
+    bool done = false;
+    if (!query ||
+        mmt_embed(session, model, &(mmt_input){.text = mmt_text_string(sentence)}, 1, query, dim, &error)) {
+        fprintf(stderr, "%s\n", error.message);
+    } else {
+        mmt_normalize(query, 1, dim);
+        done = vectors && lines && rank(vectors, lines, query, query + dim, dim);
+        if (!done)
+            fprintf(stderr, "%s: expected this model's vectors from mmt-embed --batch, with their .jsonl\n",
+                    path);
+    }
+    free(query);
+    if (vectors)
+        fclose(vectors);
+    if (lines)
+        fclose(lines);
     return done;
 }
 
 int main(int argc, char **argv) {
     if (argc != 4) {
-        fprintf(stderr, "usage: %s CLIP_MODEL FOLDER QUERY\n", argv[0]);
+        fprintf(stderr, "usage: %s MODEL VECTORS.npy SENTENCE\n", argv[0]);
         return 2;
     }
+    mmt_load_options options = mmt_load_defaults();
+    options.towers = MMT_TOWERS_TEXT;
     mmt_model *model = NULL;
     mmt_session *session = NULL;
     mmt_error error;
     bool done = false;
-    if (mmt_model_load(argv[1], NULL, &model, &error) || mmt_session_create(NULL, &session, &error))
+    if (mmt_model_load(argv[1], &options, &model, &error) || mmt_session_create(NULL, &session, &error))
         fprintf(stderr, "%s\n", error.message);
     else
         done = search(session, model, argv[2], argv[3]);

@@ -20,8 +20,8 @@ class Row(NamedTuple):
     values: dict[str, str]
 
 
-def read_rows(path: Path, columns: Sequence[str]) -> list[Row]:
-    """The named columns of every row. Only `text` may be empty."""
+def read_rows(path: Path, columns: Sequence[str], may_be_empty: Sequence[str] = ("text",)) -> list[Row]:
+    """The named columns of every row."""
     try:
         content = path.read_text(encoding="utf-8-sig")
     except UnicodeError as error:
@@ -31,7 +31,7 @@ def read_rows(path: Path, columns: Sequence[str]) -> list[Row]:
     rows = []
     for place, record in parse(path, content, columns):
         for column in columns:
-            if column not in record or not (record[column].strip() or column == "text"):
+            if column not in record or not (record[column].strip() or column in may_be_empty):
                 raise InputError(f"{place}: no {column}")
         rows.append(Row(place, {column: record[column].strip() for column in columns}))
     return rows

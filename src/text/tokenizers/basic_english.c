@@ -65,4 +65,4 @@ static mmt_status split(const tokenizer *splitter, byte_span text, arena *memory
     return add_word(splitter, span_between(start, text.data), ids, error);
 }
 
-const tokenizer_steps BASIC_ENGLISH_STEPS = {normalise, split};
+const tokenizer_steps BASIC_ENGLISH_STEPS = {.normalise = normalise, .split = split};

@@ -1,4 +1,4 @@
-/* Byte-pair encoding over bytes, with "</w>" at the end of a word. */
+/* Byte-pair encoding. */
 #pragma once
 
 #include "text/tokenizers/steps.h"
@@ -8,13 +8,21 @@
 mmt_status bpe_load(tokenizer *splitter, const text_file *file, byte_span list, bool json, arena *memory,
                     arena *scratch, mmt_error *error);
 
+typedef struct bpe_symbol {
+    int32_t id;             /* -1 once it is merged into the one before */
+    int32_t previous, next; /* -1 at the ends */
+} bpe_symbol;
+
 /* Room to work in, kept from one word to the next. Zero all but `memory` at first. */
 typedef struct bpe_scratch {
     arena *memory;
-    struct bpe_symbol *symbols;
+    bpe_symbol *symbols;
     uint64_t *heap;
     size_t capacity, heap_size;
 } bpe_scratch;
 
-/* `word` is not empty. False if memory runs out. */
-bool bpe_add_word(const bpe_model *model, byte_span word, bpe_scratch *work, id_list *ids);
+/* Makes room for a word of so many symbols. False if memory runs out. */
+bool bpe_reserve(bpe_scratch *work, size_t count);
+
+/* Merges the first `count` symbols, whose ids are set, and adds the result to `ids`. `count` is not 0. */
+void bpe_merge_word(const tokenizer *splitter, bpe_scratch *work, size_t count, id_list *ids);

@@ -106,6 +106,7 @@ mmt_status bpe_load(tokenizer *splitter, const text_file *file, byte_span list, 
                   (int32_t)rank);
     }
     splitter->bpe.merges = merges;
-    find_byte_ids(splitter);
+    if (splitter->info.kind == TOKENIZER_BYTE_BPE)
+        find_byte_ids(splitter);
     return MMT_OK;
 }

@@ -58,6 +58,15 @@ static byte_span take_word(byte_span *text) {
     return span_between(all.data, text->data);
 }
 
+static bool add_word(const tokenizer *splitter, byte_span word, bpe_scratch *work, id_list *ids) {
+    if (!bpe_reserve(work, word.size))
+        return false;
+    for (size_t i = 0; i < word.size; i++)
+        work->symbols[i].id = splitter->bpe.byte_ids[i + 1 == word.size][word.data[i]];
+    bpe_merge_word(splitter, work, word.size, ids);
+    return true;
+}
+
 static mmt_status split(const tokenizer *splitter, byte_span text, arena *memory, id_list *ids,
                         mmt_error *error) {
     static const char *const MARKERS[] = {"<|startoftext|>", "<|endoftext|>", NULL};
@@ -70,11 +79,11 @@ static mmt_status split(const tokenizer *splitter, byte_span text, arena *memory
             text = span_from(text, marker);
         do {
             const byte_span word = take_word(marker ? &piece : &text);
-            if (word.data[0] != ' ' && !bpe_add_word(&splitter->bpe, word, &work, ids))
+            if (word.data[0] != ' ' && !add_word(splitter, word, &work, ids))
                 return FAIL_MEMORY(error);
         } while (piece.size);
     }
     return MMT_OK;
 }
 
-const tokenizer_steps BYTE_BPE_STEPS = {normalise, split};
+const tokenizer_steps BYTE_BPE_STEPS = {.normalise = normalise, .split = split};

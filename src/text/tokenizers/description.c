@@ -46,6 +46,38 @@ static const rule BYTE_BPE_RULES[] = {
     {0},
 };
 
+static const rule UNIGRAM_RULES[] = {
+    {"model.type", {"Unigram", "null"}},
+    {"model.byte_fallback", {"false", "null"}},
+    {0},
+};
+
+/* A class of transformers builds these steps itself, whatever the file says. */
+static const rule UNIGRAM_STEP_RULES[] = {
+    {"normalizer.type", {"Precompiled", "null"}},
+    {"pre_tokenizer.pretokenizers.0.type", {"WhitespaceSplit"}},
+    {"pre_tokenizer.pretokenizers.1.type", {"Metaspace"}},
+    {"pre_tokenizer.pretokenizers.1.replacement", {SPACE_SIGN}},
+    {"pre_tokenizer.pretokenizers.1.add_prefix_space", {"true", "null"}},
+    {"pre_tokenizer.pretokenizers.1.prepend_scheme", {"always", "null"}},
+    {"pre_tokenizer.pretokenizers.1.split", {"true", "null"}},
+    {"pre_tokenizer.pretokenizers.2.type", {"null"}},
+    {0},
+};
+
+static const rule PIECE_BPE_RULES[] = {
+    {"model.type", {"BPE", "null"}},
+    {"model.byte_fallback", {"true"}},
+    {"model.dropout", {"null", "0"}},
+    {"model.ignore_merges", {"false", "null"}},
+    {"model.continuing_subword_prefix", {"", "null"}},
+    {"model.end_of_word_suffix", {"", "null"}},
+    {0},
+};
+
+static const rule PIECE_CONFIG_RULES[] = {
+    {"add_prefix_space", {"true", "null"}}, {"legacy", {"true", "null"}}, {0}};
+
 /* transformers neither cuts nor pads unless it is asked to, but it then keeps to these sides. */
 static const rule SIDE_RULES[] = {
     {"truncation.direction", {"Right", "null"}},
@@ -96,12 +128,19 @@ static mmt_status check_rules(json_t *root, const char *name, const rule *rules,
     return MMT_OK;
 }
 
-/* -1 for a class that only wraps a tokenizer.json, or for none; -2 for one that is not accepted. */
-static int kind_of_class(const description *files) {
+const tokenizer_class *description_class(const description *files) {
     const char *name = json_string_value(json_at(files->config, "tokenizer_class"));
     for (const tokenizer_class *known = files->classes; name && known && known->name; known++)
         if (starts_with(name, known->name))
-            return (int)known->kind;
+            return known;
+    return NULL;
+}
+
+/* -1 for a class that only wraps a tokenizer.json, or for none; -2 for one that is not accepted. */
+static int kind_of_class(const description *files) {
+    const char *name = json_string_value(json_at(files->config, "tokenizer_class"));
+    if (description_class(files))
+        return (int)description_class(files)->kind;
     return !name || starts_with(name, "PreTrainedTokenizer") || starts_with(name, "TokenizersBackend") ? -1
                                                                                                        : -2;
 }
@@ -117,7 +156,9 @@ mmt_status description_kind(const description *files, int *kind, mmt_error *erro
     if (named >= 0)
         *kind = named;
     else if (*kind < 0 && files->pipeline) /* older files don't give the model's type */
-        *kind = json_at(files->pipeline, "model.merges") ? TOKENIZER_BYTE_BPE : TOKENIZER_WORDPIECE;
+        *kind = json_at(files->pipeline, "model.merges")                       ? TOKENIZER_BYTE_BPE
+                : json_object_get(json_at(files->pipeline, "model"), "unk_id") ? TOKENIZER_UNIGRAM
+                                                                               : TOKENIZER_WORDPIECE;
     return MMT_OK;
 }
 
@@ -138,16 +179,44 @@ static mmt_status read_switch(const description *files, const char *key, const c
     return MMT_OK;
 }
 
+static mmt_status check_pipeline(const description *files, tokenizer_kind kind, mmt_error *error) {
+    static const char name[] = "tokenizer.json";
+    switch (kind) {
+    case TOKENIZER_BASIC_ENGLISH:
+        break;
+    case TOKENIZER_WORDPIECE:
+        return check_rules(files->pipeline, name, WORDPIECE_RULES, error);
+    case TOKENIZER_BYTE_BPE:
+        return check_rules(files->pipeline, name, BYTE_BPE_RULES, error);
+    case TOKENIZER_PIECE_BPE:
+        return check_rules(files->pipeline, name, PIECE_BPE_RULES, error);
+    case TOKENIZER_UNIGRAM:
+        TRY(check_rules(files->pipeline, name, UNIGRAM_RULES, error));
+        TRY(check_rules(description_class(files) ? NULL : files->pipeline, name, UNIGRAM_STEP_RULES, error));
+        __attribute__((fallthrough));
+    case TOKENIZER_BARE_UNIGRAM:
+        return check_rules(files->config, "tokenizer_config.json", PIECE_CONFIG_RULES, error);
+    }
+    return MMT_OK;
+}
+
 mmt_status description_apply(const description *files, int lowercase, tokenizer *splitter, mmt_error *error) {
-    const bool wordpiece = splitter->info.kind == TOKENIZER_WORDPIECE;
-    TRY(check_rules(files->pipeline, "tokenizer.json", wordpiece ? WORDPIECE_RULES : BYTE_BPE_RULES, error));
+    const tokenizer_kind kind = (tokenizer_kind)splitter->info.kind;
+    TRY(check_pipeline(files, kind, error));
     TRY(check_rules(files->pipeline, "tokenizer.json", SIDE_RULES, error));
     TRY(check_rules(files->config, "tokenizer_config.json", CONFIG_RULES, error));
-    if (!wordpiece)
+    if (kind == TOKENIZER_BYTE_BPE)
         return MMT_OK;
-    TRY(read_switch(files, "do_lower_case", "normalizer.lowercase", &splitter->info.lowercase, error));
+    if (kind == TOKENIZER_WORDPIECE || kind == TOKENIZER_BARE_UNIGRAM)
+        TRY(read_switch(files, "do_lower_case", "normalizer.lowercase", &splitter->info.lowercase, error));
+    else
+        splitter->info.lowercase = description_class(files) && description_class(files)->lowercase;
     if (lowercase >= 0)
         splitter->info.lowercase = lowercase;
+    if (kind == TOKENIZER_UNIGRAM && splitter->info.lowercase)
+        return FAIL(error, MMT_ERROR_UNSUPPORTED, "the unigram tokenizer can't lower the case");
+    if (kind != TOKENIZER_WORDPIECE)
+        return MMT_OK;
     splitter->strip_accents = splitter->info.lowercase;
     splitter->split_ideographs = true;
     TRY(read_switch(files, "strip_accents", "normalizer.strip_accents", &splitter->strip_accents, error));

@@ -14,6 +14,9 @@ typedef struct description {
     const tokenizer_class *classes;
 } description;
 
+/* The class that the config names, or NULL if it names none that is accepted. */
+const tokenizer_class *description_class(const description *files);
+
 /* Leaves *kind as it is if the files don't say. */
 mmt_status description_kind(const description *files, int *kind, mmt_error *error);
 
@@ -21,7 +24,8 @@ mmt_status description_kind(const description *files, int *kind, mmt_error *erro
  * transformers wraps says everything itself. */
 bool description_has_defaults(const description *files);
 
-/* For WordPiece and BPE: refuses what is not supported, and sets the switches. `lowercase` is the option. */
+/* For all kinds but basic_english: refuses what is not supported, and sets the switches. `lowercase` is the
+ * option. */
 mmt_status description_apply(const description *files, int lowercase, tokenizer *splitter, mmt_error *error);
 
 /* Then finds the added tokens, and the unknown, opening and closing ones. */

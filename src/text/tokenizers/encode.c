@@ -31,15 +31,18 @@ static void add_if_any(id_list *ids, int32_t id) {
 }
 
 const tokenizer_steps *tokenizer_steps_of(const tokenizer *splitter) {
-    static const tokenizer_steps *const STEPS[] = {[TOKENIZER_BASIC_ENGLISH] = &BASIC_ENGLISH_STEPS,
-                                                   [TOKENIZER_WORDPIECE] = &WORDPIECE_STEPS,
-                                                   [TOKENIZER_BYTE_BPE] = &BYTE_BPE_STEPS};
+    static const tokenizer_steps *const STEPS[] = {
+        [TOKENIZER_BASIC_ENGLISH] = &BASIC_ENGLISH_STEPS, [TOKENIZER_WORDPIECE] = &WORDPIECE_STEPS,
+        [TOKENIZER_BYTE_BPE] = &BYTE_BPE_STEPS,           [TOKENIZER_UNIGRAM] = &UNIGRAM_STEPS,
+        [TOKENIZER_BARE_UNIGRAM] = &BARE_UNIGRAM_STEPS,   [TOKENIZER_PIECE_BPE] = &PIECE_BPE_STEPS};
     return STEPS[splitter->info.kind];
 }
 
 mmt_status tokenizer_encode(const tokenizer *splitter, byte_span text, arena *memory, id_list *ids,
                             mmt_error *error) {
     const tokenizer_steps *steps = tokenizer_steps_of(splitter);
+    if (steps->begin && !steps->begin(&text, memory))
+        return FAIL_MEMORY(error);
     add_if_any(ids, splitter->opening_id);
     while (text.size) {
         added_match raw = take_added(&splitter->added_raw, &text);
@@ -52,6 +55,7 @@ mmt_status tokenizer_encode(const tokenizer *splitter, byte_span text, arena *me
         }
         add_if_any(ids, raw.id);
     }
-    add_if_any(ids, splitter->closing_id);
+    if (!(steps->closes_once && ids->count && ids->last == splitter->closing_id))
+        add_if_any(ids, splitter->closing_id);
     return MMT_OK;
 }

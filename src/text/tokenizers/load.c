@@ -1,7 +1,9 @@
 /* Finds a tokenizer's files and loads it from them. */
+#include "base/hash.h"
 #include "text/json_table.h"
 #include "text/tokenizers/bpe.h"
 #include "text/tokenizers/description.h"
+#include "text/tokenizers/pieces.h"
 
 typedef struct loader {
     const tokenizer_options *options;
@@ -36,8 +38,6 @@ static mmt_status find_vocabulary(loader *l) {
     l->home = given ? given : l->options->folder;
     for (size_t i = 0; l->home && !l->path && i < COUNT_OF(NAMES); i++)
         TRY(find_file(l, l->home, NAMES[i], &l->path));
-    if (given && !l->path)
-        return FAIL(l->error, MMT_ERROR_FILE, "%s: holds no tokenizer.json, vocab.txt or vocab.json", given);
     return MMT_OK;
 }
 
@@ -61,6 +61,19 @@ static mmt_status read_description(loader *l) {
     return read_object(l->home, "added_tokens.json", &files->added, l->error);
 }
 
+/* SentencePiece's own file goes before a tokenizer.json. It is many times quicker to read, and for one class
+ * the two even differ. It does not list the added tokens, though. */
+static mmt_status prefer_model_file(loader *l, int kind) {
+    const char *found = NULL, *given = l->options->vocabulary;
+    if ((kind != TOKENIZER_BARE_UNIGRAM && kind != TOKENIZER_PIECE_BPE) || (given && !file_is_folder(given)))
+        return MMT_OK;
+    TRY(find_file(l, l->home, kind == TOKENIZER_PIECE_BPE ? "tokenizer.model" : "spiece.model", &found));
+    if (found &&
+        (!l->path || kind == TOKENIZER_BARE_UNIGRAM || json_at(l->files.config, "added_tokens_decoder")))
+        l->path = found;
+    return MMT_OK;
+}
+
 static mmt_status read_vocabulary(loader *l) {
     byte_span text = l->file.text;
     if (l->files.pipeline) {
@@ -70,6 +83,9 @@ static mmt_status read_vocabulary(loader *l) {
                         "%s: neither a table from token to id nor a tokenizer.json with model.vocab",
                         l->path);
     }
+    if (l->splitter->info.kind == TOKENIZER_UNIGRAM)
+        return pieces_read_json(&l->file, text, l->files.pipeline, l->files.rows, l->splitter, l->memory,
+                                &l->scratch, l->error);
     return vocabulary_read(&l->file, text, l->files.rows, l->memory, &l->scratch, &l->splitter->vocab,
                            l->error);
 }
@@ -81,7 +97,7 @@ static mmt_status read_merges(loader *l) {
     text_file file;
     TRY(find_file(l, l->home, "merges.txt", &path));
     if (!path)
-        return FAIL(l->error, MMT_ERROR_FILE, "%s: byte-level BPE needs a merges.txt beside it", l->path);
+        return FAIL(l->error, MMT_ERROR_FILE, "%s: BPE needs a merges.txt beside it", l->path);
     TRY(text_file_read(path, &l->scratch, &file, l->error));
     return bpe_load(l->splitter, &file, file.text, false, l->memory, &l->scratch, l->error);
 }
@@ -111,7 +127,25 @@ static uint32_t fingerprint(const tokenizer *splitter) {
                               table_digest(&splitter->added_raw.ids),
                               table_digest(&splitter->added_normal.ids),
                               table_digest(&splitter->bpe.ranks)};
-    return (uint32_t)hash_bytes((byte_span){(const uint8_t *)parts, sizeof parts}, 0);
+    const piece_model *pieces = &splitter->pieces;
+    uint64_t seed = 0;
+    if (pieces->scores) {
+        seed = hash_add(pieces->byte_fallback, pieces->scores, pieces->count * sizeof *pieces->scores);
+        seed = hash_add(seed, pieces->map.units.data, pieces->map.units.size + pieces->map.replacements.size);
+    }
+    return (uint32_t)hash_bytes((byte_span){(const uint8_t *)parts, sizeof parts}, seed);
+}
+
+static mmt_status read_model_file(loader *l) {
+    enum { MAX_MODEL_BYTES = 64 << 20 };
+    tokenizer *splitter = l->splitter;
+    byte_span content;
+    TRY(file_read(l->path, MAX_MODEL_BYTES, &l->scratch, &content, l->error));
+    TRY(error_at(l->error, description_apply(&l->files, l->options->lowercase, splitter, l->error), l->home));
+    TRY(error_at(l->error, pieces_read_model(content, l->files.rows, splitter, l->memory, l->error),
+                 l->path));
+    return error_at(l->error, special_tokens_load(&l->files, splitter, l->memory, &l->scratch, l->error),
+                    l->path);
 }
 
 static mmt_status read_tokenizer(loader *l) {
@@ -125,12 +159,11 @@ static mmt_status read_tokenizer(loader *l) {
     if (layout == JSON_TOKENIZER)
         TRY(json_read_outline(&l->file, &l->scratch, &l->outline, l->error));
     l->files.pipeline = l->outline.root;
-    if (splitter->info.kind != TOKENIZER_BASIC_ENGLISH)
-        TRY(read_description(l));
     if (splitter->info.kind < 0 || l->options->kind_assumed)
         TRY(error_at(l->error, description_kind(&l->files, &splitter->info.kind, l->error), l->home));
-    const bool described =
-        splitter->info.kind == TOKENIZER_WORDPIECE || splitter->info.kind == TOKENIZER_BYTE_BPE;
+    const bool described = splitter->info.kind > TOKENIZER_BASIC_ENGLISH;
+    if (splitter->info.kind == TOKENIZER_BARE_UNIGRAM)
+        return FAIL(l->error, MMT_ERROR_FILE, "%s: this tokenizer needs its spiece.model", l->home);
     if (described && (!l->files.pipeline || l->outline.vocab.size))
         TRY(error_at(l->error, description_apply(&l->files, l->options->lowercase, splitter, l->error),
                      l->home));
@@ -141,7 +174,11 @@ static mmt_status read_tokenizer(loader *l) {
     }
     TRY(error_at(l->error, special_tokens_load(&l->files, splitter, l->memory, &l->scratch, l->error),
                  l->path));
-    return splitter->info.kind == TOKENIZER_BYTE_BPE ? read_merges(l) : MMT_OK;
+    if (splitter->info.kind == TOKENIZER_PIECE_BPE)
+        TRY(error_at(l->error, pieces_find_bytes(splitter, l->error), l->path));
+    return splitter->info.kind == TOKENIZER_BYTE_BPE || splitter->info.kind == TOKENIZER_PIECE_BPE
+               ? read_merges(l)
+               : MMT_OK;
 }
 
 static int32_t find_pad_id(const tokenizer *splitter) {
@@ -157,18 +194,33 @@ static int32_t find_pad_id(const tokenizer *splitter) {
 
 static mmt_status load(loader *l) {
     TRY(find_vocabulary(l));
+    int kind = l->options->kind;
+    if (l->home && kind != TOKENIZER_BASIC_ENGLISH) {
+        const mmt_status status = read_description(l);
+        TRY(l->path || status == MMT_ERROR_RESOURCES ? status
+                                                     : MMT_OK); /* with no vocabulary it may be another's */
+        if (description_class(&l->files) && (kind < 0 || l->options->kind_assumed))
+            kind = (int)description_class(&l->files)->kind;
+        TRY(prefer_model_file(l, kind));
+    }
+    if (!l->path && l->options->vocabulary)
+        return FAIL(l->error, MMT_ERROR_FILE, "%s: holds no tokenizer.json, vocab.txt or vocab.json",
+                    l->home);
     if (!l->path)
         return MMT_OK;
     const char *path = arena_string(l->memory, l->path, strlen(l->path));
     l->splitter = ARENA_NEW(l->memory, tokenizer, 1);
     if (!path || !l->splitter)
         return FAIL_MEMORY(l->error);
-    *l->splitter = (tokenizer){.info = {.source = path, .kind = l->options->kind, .lowercase = true},
+    *l->splitter = (tokenizer){.info = {.source = path, .kind = kind, .lowercase = true, .pad_id = -1},
                                .opening_id = -1,
                                .closing_id = -1};
-    TRY(read_tokenizer(l));
-    l->splitter->info.pad_id = find_pad_id(l->splitter);
-    l->splitter->info.closes = l->splitter->closing_id >= 0;
+    const bool model_file =
+        ends_with(l->path, ".model") && (kind == TOKENIZER_BARE_UNIGRAM || kind == TOKENIZER_PIECE_BPE);
+    TRY(model_file ? read_model_file(l) : read_tokenizer(l));
+    if (l->splitter->info.pad_id < 0)
+        l->splitter->info.pad_id = find_pad_id(l->splitter);
+    l->splitter->info.closing_id = l->splitter->closing_id;
     l->splitter->info.fingerprint = fingerprint(l->splitter);
     return MMT_OK;
 }

@@ -11,19 +11,16 @@ typedef struct collector {
     mmt_error *error;
 } collector;
 
-typedef struct role {
-    const char *key, *wordpiece, *byte_bpe; /* its name in the files, and the usual token of each kind */
-} role;
+enum { UNK, PAD, MASK, CLS, SEP, BOS, EOS, ROLE_COUNT };
+static const char *const ROLE_KEYS[ROLE_COUNT] = {"unk_token", "pad_token", "mask_token", "cls_token",
+                                                  "sep_token", "bos_token", "eos_token"};
 
-enum { UNK, PAD, MASK, CLS, SEP, BOS, EOS };
-static const role ROLES[] = {
-    [UNK] = {"unk_token", "[UNK]", "<|endoftext|>"},
-    [PAD] = {"pad_token", "[PAD]", "<|endoftext|>"},
-    [MASK] = {"mask_token", "[MASK]", NULL},
-    [CLS] = {"cls_token", "[CLS]", NULL},
-    [SEP] = {"sep_token", "[SEP]", NULL},
-    [BOS] = {"bos_token", NULL, "<|startoftext|>"},
-    [EOS] = {"eos_token", NULL, "<|endoftext|>"},
+static const char *const USUAL_TOKENS[][ROLE_COUNT] = {
+    [TOKENIZER_WORDPIECE] = {"[UNK]", "[PAD]", "[MASK]", "[CLS]", "[SEP]"},
+    [TOKENIZER_BYTE_BPE] = {"<|endoftext|>", "<|endoftext|>", [BOS] = "<|startoftext|>", "<|endoftext|>"},
+    [TOKENIZER_UNIGRAM] = {"<unk>", "<pad>", "<mask>", "<s>", "</s>", "<s>", "</s>"},
+    [TOKENIZER_BARE_UNIGRAM] = {"<unk>", "</s>", [EOS] = "</s>"},
+    [TOKENIZER_PIECE_BPE] = {"<unk>", "<pad>", "<mask>", [BOS] = "<bos>", "<eos>"},
 };
 
 static const char *const EXTRA_KEYS[] = {"additional_special_tokens", "extra_special_tokens"};
@@ -63,11 +60,14 @@ static mmt_status make_findable(collector *c, byte_span text, int32_t id, bool n
     return MMT_OK;
 }
 
-/* lstrip and rstrip only take white space along, which makes no token here. */
+/* lstrip and rstrip take white space along, which makes a token only in BPE over characters. */
 static mmt_status register_token(collector *c, byte_span text, double id, json_t *flags, bool normalised) {
     vocabulary *vocab = &c->splitter->vocab;
     if (json_is_true(json_at(flags, "single_word")))
         return FAIL(c->error, MMT_ERROR_UNSUPPORTED, "single_word is not supported");
+    if (c->splitter->info.kind == TOKENIZER_PIECE_BPE &&
+        (json_is_true(json_at(flags, "lstrip")) || json_is_true(json_at(flags, "rstrip"))))
+        return FAIL(c->error, MMT_ERROR_UNSUPPORTED, "lstrip and rstrip are not supported");
     if (id == -1)
         return FAIL(c->error, MMT_ERROR_FORMAT, "not in the vocabulary");
     if (id_check(id, c->files->rows, c->error) != MMT_OK)
@@ -109,11 +109,11 @@ static json_t *named(const collector *c, const char *key) {
 }
 
 static const char *usual_token(const collector *c, size_t which) {
-    return c->splitter->info.kind == TOKENIZER_WORDPIECE ? ROLES[which].wordpiece : ROLES[which].byte_bpe;
+    return USUAL_TOKENS[c->splitter->info.kind][which];
 }
 
 static const char *token_in_role(const collector *c, size_t which) {
-    const char *content = content_of(named(c, ROLES[which].key));
+    const char *content = content_of(named(c, ROLE_KEYS[which]));
     return content ? content : usual_token(c, which);
 }
 
@@ -134,10 +134,10 @@ static mmt_status add_those_with_roles(collector *c) {
     const char *key;
     size_t index;
     json_t *token;
-    for (size_t i = 0; i < COUNT_OF(ROLES); i++) {
+    for (size_t i = 0; i < ROLE_COUNT; i++) {
         const char *usual = description_has_defaults(c->files) ? usual_token(c, i) : NULL;
-        if (named(c, ROLES[i].key))
-            TRY(add_named(c, named(c, ROLES[i].key)));
+        if (named(c, ROLE_KEYS[i]))
+            TRY(add_named(c, named(c, ROLE_KEYS[i])));
         else if (usual && id_of(c, usual) >= 0)
             TRY(add_token(c, usual, id_of(c, usual), NULL, false));
     }
@@ -214,9 +214,14 @@ static mmt_status find_enclosing(const collector *c) {
                     "RobertaProcessing are");
     if (!description_has_defaults(c->files))
         return MMT_OK;
-    const bool wordpiece = splitter->info.kind == TOKENIZER_WORDPIECE;
-    TRY(require(c, token_in_role(c, wordpiece ? CLS : BOS), &splitter->opening_id));
-    return require(c, token_in_role(c, wordpiece ? SEP : EOS), &splitter->closing_id);
+    const int kind = splitter->info.kind;
+    const bool wordpiece = kind == TOKENIZER_WORDPIECE, optional = kind == TOKENIZER_PIECE_BPE;
+    if (kind != TOKENIZER_BARE_UNIGRAM &&
+        !(optional && json_says(c->files->config, "add_bos_token", "false")))
+        TRY(require(c, token_in_role(c, wordpiece ? CLS : BOS), &splitter->opening_id));
+    if (!optional || json_says(c->files->config, "add_eos_token", "true"))
+        TRY(require(c, token_in_role(c, wordpiece ? SEP : EOS), &splitter->closing_id));
+    return MMT_OK;
 }
 
 static size_t count_of(const json_t *container) {
@@ -229,7 +234,7 @@ mmt_status special_tokens_load(const description *files, tokenizer *splitter, ar
     const size_t extra = count_of(named(&c, EXTRA_KEYS[0])) + count_of(named(&c, EXTRA_KEYS[1]));
     const size_t listed = count_of(json_at(files->config, "added_tokens_decoder")) +
                           count_of(json_at(files->pipeline, "added_tokens")) + count_of(files->added);
-    const size_t most = COUNT_OF(ROLES) + extra + listed;
+    const size_t most = ROLE_COUNT + extra + listed;
     if (!table_create(&c.seen, most, scratch) || !table_create(&splitter->added_raw.ids, most, memory) ||
         !table_create(&splitter->added_normal.ids, most, memory))
         return FAIL_MEMORY(error);
@@ -238,5 +243,7 @@ mmt_status special_tokens_load(const description *files, tokenizer *splitter, ar
     TRY(add_the_rest(&c));
     const char *unknown = json_string_value(json_at(files->pipeline, "model.unk_token"));
     TRY(require(&c, unknown ? unknown : token_in_role(&c, UNK), &splitter->unknown_id));
+    if (splitter->info.kind >= TOKENIZER_UNIGRAM)
+        splitter->info.pad_id = (int32_t)id_of(&c, token_in_role(&c, PAD));
     return find_enclosing(&c);
 }

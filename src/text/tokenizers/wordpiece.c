@@ -131,4 +131,4 @@ static mmt_status split(const tokenizer *splitter, byte_span text, arena *memory
     return MMT_OK;
 }
 
-const tokenizer_steps WORDPIECE_STEPS = {normalise, split};
+const tokenizer_steps WORDPIECE_STEPS = {.normalise = normalise, .split = split};

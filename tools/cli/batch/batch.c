@@ -29,6 +29,7 @@ typedef struct batch {
     size_t kept, failed;
     output files[FILES];
     bool spared; /* the job is done, but the earlier output stays */
+    tower_use use;
     row_key key;
     row_store store;
     metrics tally;
@@ -58,7 +59,7 @@ static mmt_status make_input(batch *run, const item *entry, mmt_input *input, mm
         return FAIL(error, MMT_ERROR_FORMAT, "%s", entry->problem);
     if (label_of(run, entry))
         TRY(metrics_find_class(&run->tally, label_of(run, entry), &class, error));
-    TRY(item_input(entry, work->engine.info, work->zero_shot, &run->memory, input, error));
+    TRY(item_input(entry, work->engine.info, run->use, &run->memory, input, error));
     input->text.truncate = work->truncate;
     return MMT_OK;
 }
@@ -309,6 +310,8 @@ static mmt_status run_job(batch *run, mmt_error *error) {
     work->request.load.fingerprint = names[KEYS];
     TRY(job_load(work, run->found.pictures, run->found.texts, error));
     TRY(survey_check(work, &run->list, &run->found, error));
+    if (work->predict && !engine_setting(&work->engine, "head_file"))
+        run->use = engine_setting(&work->engine, "head") ? USE_PICTURE_IF_GIVEN : USE_PICTURE;
     if (work->predict)
         run->tally = metrics_start(work->engine.info);
     TRY(open_files(run, names, error));

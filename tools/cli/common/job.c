@@ -70,6 +70,12 @@ static mmt_status protect_model_files(const job *work, mmt_error *error) {
                                              "vocab.txt",
                                              "vocab.json",
                                              "merges.txt",
+                                             "spiece.model",
+                                             "tokenizer.model",
+                                             "modules.json",
+                                             "sentence_bert_config.json",
+                                             "config_sentence_transformers.json",
+                                             "1_Pooling/config.json",
                                              "special_tokens_map.json",
                                              "added_tokens.json",
                                              "processor_config.json",
@@ -77,7 +83,7 @@ static mmt_status protect_model_files(const job *work, mmt_error *error) {
                                              "pytorch_model.bin.index.json"};
     const mmt_load_options *load = &work->request.load;
     for (size_t i = 0; i < load->setting_count; i++)
-        if (strcmp(load->settings[i].name, "vocabulary") == 0)
+        if (strcmp(load->settings[i].name, "vocabulary") == 0 || strstr(load->settings[i].name, "_file"))
             TRY(replaced_check(&work->replaced, load->settings[i].value, error));
     const char *path = work->request.path;
     if (!path || !work->replaced.count)
@@ -93,8 +99,6 @@ mmt_status job_load(job *work, bool pictures, bool texts, mmt_error *error) {
     if (pictures != texts)
         work->request.load.towers = pictures ? MMT_TOWERS_IMAGE : MMT_TOWERS_TEXT;
     TRY(engine_open(&work->engine, &work->request, error));
-    work->zero_shot =
-        work->predict && work->engine.info->one_modality && !engine_setting(&work->engine, "head");
     work->width = work->predict ? work->engine.info->classes : work->engine.info->dim;
     if (work->width)
         return MMT_OK;

@@ -24,7 +24,7 @@ typedef struct job {
 
     replaced_files replaced;
     engine engine;
-    bool zero_shot;   /* it predicts by comparing pictures with labels */
+
     size_t width;     /* floats in a row */
     bool some_failed; /* of the items in a batch */
 } job;

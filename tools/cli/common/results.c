@@ -129,5 +129,8 @@ void put_row_status(buffer *out, const job *work, const row_id *id, const char *
     put_text(out, failure ? "\"status\":\"error\"," : "\"status\":\"ok\"");
     if (failure)
         put_json_failure(out, failure);
-    put_format(out, ",\"fingerprint\":\"%016" PRIx64 "\"}\n", work->engine.info->fingerprint);
+    const mmt_info *info = work->engine.info;
+    if (info->one_modality && !(info->channels && info->vocab_size))
+        put_format(out, ",\"towers\":\"%s\"", info->channels ? "image" : "text");
+    put_format(out, ",\"fingerprint\":\"%016" PRIx64 "\"}\n", info->fingerprint);
 }

@@ -26,10 +26,21 @@ static mmt_status check_drawable(const char *path, const mmt_layout *layout, mmt
     return MMT_OK;
 }
 
+/* Where no one token is pooled, the mean of all the queries' rows stands for it. */
+static const float *focus_of(const attention_map *map) {
+    const size_t tokens = map->layout.tokens;
+    if (map->layout.pooled != SIZE_MAX)
+        return map->weights + map->layout.pooled * tokens;
+    float *mean = LASTING(float, tokens);
+    for (size_t i = 0; i < tokens * tokens; i++)
+        mean[i % tokens] += map->weights[i] / (float)tokens;
+    return mean;
+}
+
 static mmt_status write_heat_map(const job *work, const mmt_input *input, const attention_map *map,
                                  output *out, mmt_error *error) {
     const mmt_layout *layout = &map->layout;
-    const float *focus = map->weights + layout->pooled * layout->tokens;
+    const float *focus = focus_of(map);
     mmt_image picture;
     TRY(mmt_image_decode(work->engine.session, work->engine.model, &input->image, &picture, error));
     put_heat_map(&out->pending, map, focus, &picture);

@@ -42,13 +42,13 @@ static mmt_status choose_text(const item *entry, arena *memory, mmt_text *text, 
     return MMT_OK;
 }
 
-mmt_status item_input(const item *entry, const mmt_info *info, bool zero_shot, arena *memory,
-                      mmt_input *input, mmt_error *error) {
+mmt_status item_input(const item *entry, const mmt_info *info, tower_use use, arena *memory, mmt_input *input,
+                      mmt_error *error) {
     bool picture = info->channels > 0, text = info->vocab_size > 0;
-    if (info->one_modality) { /* zero-shot labels are for pictures, and a folder is a batch of pictures */
+    if (info->one_modality) { /* an empty cell is an absent input, and a folder is a batch of pictures */
         const bool filled = entry->cells[COLUMN_TEXT].size || entry->cells[COLUMN_TOKENS].size;
-        picture = entry->image || zero_shot;
-        text = !picture || (filled && !zero_shot && !entry->caption);
+        picture = entry->image || use == USE_PICTURE;
+        text = !picture || (filled && use == USE_ALL_GIVEN && !entry->caption);
     }
     if (picture && !entry->image)
         return FAIL(error, MMT_ERROR_INPUT, "no image");

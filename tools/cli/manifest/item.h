@@ -32,10 +32,17 @@ column column_named(byte_span name);
 
 void item_set(item *entry, column which, byte_span value, arena *memory);
 
+/* What a model with two towers reads of an item. */
+typedef enum tower_use {
+    USE_ALL_GIVEN,
+    USE_PICTURE_IF_GIVEN, /* for a head in the checkpoint */
+    USE_PICTURE           /* for zero-shot labels */
+} tower_use;
+
 /* Fills a zeroed `input`, or leaves it so. A column that the model has no use for is ignored, like any extra.
  */
-mmt_status item_input(const item *entry, const mmt_info *info, bool zero_shot, arena *memory,
-                      mmt_input *input, mmt_error *error);
+mmt_status item_input(const item *entry, const mmt_info *info, tower_use use, arena *memory, mmt_input *input,
+                      mmt_error *error);
 
 /* The first problem is kept. */
 #define ITEM_PROBLEM(entry, memory, ...)                                                                     \

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from ._c import CLoadOptions, CSessionOptions, CSetting, c_string, call, in_range, library
 
 TOWERS = ("both", "image", "text")
+PATH_SETTINGS = ("vocabulary", "vocab_file", "labels_file", "head_file")
 SECONDS_A_CALL = 0.4  # Python handles Ctrl-C only between calls
 
 
@@ -21,7 +22,7 @@ def absolute(path: str | os.PathLike[str]) -> str:
 
 def _spell(name: str, value: object) -> str:
     """A setting's value as the C API takes it."""
-    if isinstance(value, os.PathLike) or (isinstance(value, str) and name in ("vocabulary", "vocab_file")):
+    if isinstance(value, os.PathLike) or (isinstance(value, str) and name in PATH_SETTINGS):
         return absolute(value)
     if isinstance(value, str):
         return value

@@ -193,7 +193,7 @@ class Model:
     ) -> list[Error]:
         """Fills `out` and returns the failures. An item that can't be converted stays empty, so it fails."""
         inputs, count = Inputs(self._exif, truncate), len(items)
-        converted, errors = (CInput * count)(), (CError * count)()
+        converted, errors = [CInput()] * count, (CError * count)()
         refused: dict[int, Error] = {}
         for i, item in enumerate(items):
             try:
@@ -204,15 +204,15 @@ class Model:
         places: Sequence[int] = range(count)
         results = out
         while True:
+            pending = (CInput * len(places))(*(converted[place] for place in places))
             status = function(
-                session, self._handle, converted, len(places), results.ctypes.data, results.size, errors
+                session, self._handle, pending, len(places), results.ctypes.data, results.size, errors
             )
             if results is not out:
                 out[list(places)] = results
             late = []
             for i, place in enumerate(places if status else ()):
                 if errors[i].status == Status.TIMEOUT:
-                    converted[len(late)] = converted[i]
                     late.append(place)
                 elif errors[i].status:
                     out[place] = np.nan

@@ -41,4 +41,6 @@ def write_config(folder: Path, settings: Mapping[str, object]) -> None:
             if (home / name).exists():
                 shutil.copyfile(home / name, folder / name)
         config["vocabulary"] = "." if path.is_dir() else path.name
+    if given := config.get("labels_file"):
+        config["labels_file"] = Path(shutil.copyfile(given, folder / "labels.txt")).name
     (folder / "config.json").write_text(json.dumps(config, indent=2) + "\n")

@@ -154,7 +154,7 @@ def _prove(module: nn.Module, images: Tensor, ids: Tensor, folder: Path, given: 
                 f"{name} is given as {given[name]}, but the module's is {parts.settings[name]}",
             )
     calls_head = False
-    if head := given.get("head", "head" if "labels" in given else None):
+    if head := given.get("head", "head" if {"labels", "labels_file"} & given.keys() else None):
         calls_head, given["head"] = _add_head(parts, module, head), "head"
 
     trials, passed, failed = _make_trials(module, images, ids, parts), -1, None
