@@ -19,7 +19,9 @@ static void assert_vector(const char *folder, const char *input, const char *mod
 
 static void either_file_of_pieces_serves(void **state) {
     (void)state;
-    assert_vector(changed("siglip2", "rm tokenizer.json"), QUESTION, "siglip2", 2);
+    assert_vector(changed("siglip2", "rm tokenizer.json; sed -i '1a \"add_bos_token\": false, "
+                                     "\"add_eos_token\": true,' tokenizer_config.json"),
+                  QUESTION, "siglip2", 2);
     assert_vector(changed("siglip2", "rm tokenizer.model"), QUESTION, "siglip2", 2);
     assert_refused(TEXT("mmt-embed -m %s " QUESTION, changed("siglip", "truncate -s 900 spiece.model")), 1,
                    "cut short");

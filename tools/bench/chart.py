@@ -7,7 +7,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from report import Result, Suite, error_text, figure, label
 
-SUITES = ("default", "large")
+PANELS = [
+    "Default model, batch 1, 1 thread",
+    "Default model, batch 1, 2 threads",
+    "SigLIP picture, 1 thread",
+    "MiniLM-L6, 32 tokens, 1 thread",
+]
 CLASSES = [
     ["libmmt f32", "ORT f32", "OpenVINO f32", "PyTorch f32"],
     ["libmmt i16", "OpenVINO default"],
@@ -18,7 +23,9 @@ OURS, THEIRS, INK = "#1f62c4", "#b4bac2", "#24292f"
 
 def draw_panel(axes: Axes, race: Result) -> None:
     """The axis ends near the second longest bar, so that one slow peer does not flatten the rest."""
-    rows = race["rows"]
+    rows = {}
+    for name, row in sorted(race["rows"].items(), key=lambda item: -item[1]["ms"]):
+        rows[name.split(",")[0]] = row  # the fastest of a peer's ways comes last
     *_, second, longest = sorted(row["ms"] for row in rows.values())
     end = min(longest, 1.3 * second)
     places, names, y = [], [], 0.0
@@ -45,12 +52,11 @@ def draw_panel(axes: Axes, race: Result) -> None:
 
 
 def draw(file: Path, suites: dict[str, Suite]) -> None:
-    races = suites["default"]["races"][:2] + suites["large"]["races"]
+    by_title = {race["title"]: race for suite in suites.values() for race in suite["races"]}
+    races = [by_title[title] for title in PANELS]
     with matplotlib.rc_context({"svg.hashsalt": "mmt", "font.size": 9.5, "text.color": INK}):
         page = Figure((10, 6.8), layout="constrained")
-        page.suptitle(
-            "Milliseconds for a picture and a text (shorter is better), and the error against float64\n"
-        )
+        page.suptitle("Milliseconds for one input (shorter is better), and the error against float64\n")
         panels = page.subplots(2, 2, gridspec_kw={"wspace": 0.08, "hspace": 0.08})
         for axes, race in zip(panels.flat, races, strict=True):
             draw_panel(axes, race)

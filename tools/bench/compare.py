@@ -28,12 +28,16 @@ SUITES: dict[str, Callable[[Path], Iterator[Race]]] = {
     suite.__name__.replace("_", "-"): suite
     for suite in (
         suite_networks.default,
+        suite_networks.published,
+        suite_networks.texts,
+        suite_networks.laptop,
         suite_networks.large,
         suite_networks.untuned,
         suite_networks.backends,
-        suite_networks.families,
+        suite_networks.others,
         suite_networks.end_to_end,
         suite_programs.start,
+        suite_programs.first_vector,
         suite_programs.memory,
         suite_programs.jpeg,
         suite_programs.batch,
@@ -63,9 +67,14 @@ def run_suite(name: str, races: list[Race], rounds: int) -> report.Suite:
     track, results = Track(rounds), []
     try:
         for race in races:
-            goals = [asdict(goal) for goal in race.goals]
+            ratios = [asdict(ratio) for ratio in race.ratios]
             results.append(
-                {"title": race.title, "tenfold_of": race.tenfold_of, "goals": goals, "rows": track.run(race)}
+                {
+                    "title": race.title,
+                    "tenfold_of": race.tenfold_of,
+                    "ratios": ratios,
+                    "rows": track.run(race),
+                }
             )
     finally:
         track.close()
@@ -99,14 +108,12 @@ def parse_arguments() -> argparse.Namespace:
 def write_docs(results: Path) -> None:
     import chart
 
-    files = {name: results / f"{name}.json" for name in SUITES}
-    suites = {name: json.loads(file.read_text()) for name, file in files.items() if file.exists()}
-    if missing := [name for name in SUITES if name not in suites]:
-        print(f"left as they were, having no results in {results}: {', '.join(missing)}", file=sys.stderr)
-    if suites:
-        report.rewrite(ROOT / "docs/performance.md", suites)
-    if all(name in suites for name in chart.SUITES):
-        chart.draw(ROOT / "docs/performance.svg", suites)
+    files = {name: results / f"{name}.json" for name in report.SUMMARISED}
+    if missing := [name for name, file in files.items() if not file.exists()]:
+        sys.exit(f"--write needs the results of these suites: {', '.join(missing)}")
+    suites = {name: json.loads(file.read_text()) for name, file in files.items()}
+    report.rewrite(ROOT / "docs/performance.md", suites)
+    chart.draw(ROOT / "docs/performance.svg", suites)
 
 
 def main() -> int:

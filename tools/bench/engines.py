@@ -3,13 +3,16 @@
 import ctypes
 import json
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from networks import Network
 from race import Task
+
+SORTED_BATCH = 16
+EVICTED_BYTES = 256 << 20
 
 
 def read_inputs(network: Network) -> dict[str, Any]:
@@ -56,27 +59,47 @@ def ort_session(file: Path, threads: int) -> Any:  # noqa: ANN401
     return onnxruntime.InferenceSession(file, options, providers=["CPUExecutionProvider"])
 
 
+def in_parts(network: Network, size: int, run: Callable[[dict[str, Any]], Any]) -> Task:
+    """Texts of mixed lengths are sorted, and each part is padded to its longest. That is not timed."""
+    inputs, order = read_inputs(network), np.arange(network.batch)
+    mixed = network.kind == "minilm-mixed"
+    if mixed:
+        size, order = SORTED_BATCH, np.argsort(np.count_nonzero(inputs["ids"], axis=1))
+    parts = [{name: x[order[i : i + size]] for name, x in inputs.items()} for i in range(0, len(order), size)]
+    if mixed:
+        parts = [{"ids": part["ids"][:, : np.count_nonzero(part["ids"][-1])].copy()} for part in parts]
+    for part in parts:  # ORT lays its memory out anew on the second run, which must not be timed
+        run(part)
+    return Task(lambda: [run(part) for part in parts], lambda rows: np.concatenate(rows)[np.argsort(order)])
+
+
 def ort(network: Network, graph: Network, threads: int, precision: str) -> Task:
     """The inputs of `network` go through the export of `graph`, whose batch may be a part of theirs."""
-    session, inputs = ort_session(graph.folder / f"{precision}.onnx", threads), read_inputs(network)
-    starts = range(0, network.batch, graph.batch)
-    parts = [{name: x[start : start + graph.batch] for name, x in inputs.items()} for start in starts]
-    session.run(None, parts[0])  # it lays its memory out anew on the second run, which must not be timed
-    return Task(lambda: [session.run(None, part)[0] for part in parts], np.concatenate)
+    session = ort_session(graph.folder / f"{precision}.onnx", threads)
+    return in_parts(network, graph.batch, lambda part: session.run(None, part)[0])
 
 
-def openvino(network: Network, threads: int, precision: str) -> Task:
-    """Only f32 is forced. The others take OpenVINO's own float type for this CPU, which the note names."""
+def openvino(network: Network, threads: int, precision: str, route: str, floats: bool) -> Task:
+    """Without `floats`, OpenVINO takes its own float type for this CPU, which the note names."""
     import openvino
 
     config = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_NUM_THREADS": threads}
-    if precision == "f32":
+    if floats:
         config["INFERENCE_PRECISION_HINT"] = "f32"
-    file = network.folder / ("int8.xml" if precision == "int8" else "f32.onnx")
+    file = network.folder / f"{'int8' if precision == 'int8' else 'f32'}-{route}.xml"
     compiled = openvino.Core().compile_model(file, "CPU", config)
-    request, inputs = compiled.create_infer_request(), read_inputs(network)
-    note = compiled.get_property("INFERENCE_PRECISION_HINT").get_type_name() if precision == "default" else ""
-    return Task(lambda: request.infer(inputs, share_inputs=True, share_outputs=True)[0], note=note)
+    request = compiled.create_infer_request()
+    task = in_parts(network, network.batch, lambda part: request.infer(part, share_inputs=True)[0])
+    if precision == "default":
+        task.note = compiled.get_property("INFERENCE_PRECISION_HINT").get_type_name()
+    return task
+
+
+def out_of_cache(setup: Callable[[], Task]) -> Task:
+    """Before each run, more memory is read than any cache holds."""
+    task, filler = setup(), np.ones(EVICTED_BYTES // 8, np.int64)
+    task.before = filler.sum
+    return task
 
 
 def execute(arguments: Sequence[object]) -> subprocess.CompletedProcess[str]:

@@ -1,5 +1,6 @@
 """Writes what the peers need to run a network, with its inputs and its float64 result."""
 
+import random
 import tempfile
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from onnxruntime.quantization import QuantType, quantize_dynamic
 from originals import Oracle
 from torch import Tensor
 
-CALIBRATION_BATCHES = 4
+CALIBRATION_BATCHES = 8
 
 
 def own_inputs(network: Network, seed: int) -> dict[str, Tensor]:
@@ -32,9 +33,19 @@ def own_inputs(network: Network, seed: int) -> dict[str, Tensor]:
 
 def pretrained_inputs(network: Network, oracle: Oracle, seed: int) -> dict[str, Tensor]:
     """Seed 0 gives what the end-to-end rows start from, so that one float64 result serves both."""
-    if network.kind == "clip-text":
+    if network.kind.endswith("-text"):
         texts = samples.CAPTIONS[seed:] + samples.CAPTIONS[:seed]
-        return {"ids": oracle.ids(texts)}
+        return {"ids": oracle.ids(texts[: network.batch])}
+    if network.kind == "minilm":
+        text = samples.sentences(1 + seed, network.tokens)[seed:]
+        return {
+            "ids": oracle.tokenizer(
+                text, truncation=True, max_length=network.tokens, return_tensors="pt"
+            ).input_ids
+        }
+    if network.kind == "minilm-mixed":
+        lengths = random.Random(seed).choices(range(2, 60), k=32 if seed else network.batch)
+        return {"ids": oracle.ids([samples.sentences(1 + i, words)[i] for i, words in enumerate(lengths)])}
     with tempfile.NamedTemporaryFile(suffix=".jpg") as file:
         samples.save(samples.photograph(seed), Path(file.name))
         inputs = oracle.inputs(file.name, samples.QUESTION if network.kind == "vilt-vqa" else None)
@@ -56,19 +67,34 @@ def write_network(network: Network, folder: Path) -> None:
     np.savez(folder / "inputs.npz", allow_pickle=False, **inputs)
 
     # Fixed shapes let the peers fold the most.
+    fixed = network.kind != "minilm-mixed"
     module, exported = modules.load(network), folder / "f32.onnx"
     example = tuple(batches[0].values())
-    torch.onnx.export(module, example, exported, input_names=list(inputs), external_data=False, verbose=False)
+    free = None if fixed else ({0: "batch", 1: "tokens"},)
+    torch.onnx.export(
+        module,
+        example,
+        exported,
+        input_names=list(inputs),
+        dynamic_shapes=free,
+        external_data=False,
+        verbose=False,
+    )
     with torch.no_grad():
+        shapes = [(name, list(x.shape) if fixed else [-1, -1]) for name, x in inputs.items()]
+        converted = openvino.convert_model(module, example_input=example, input=shapes)
+        openvino.save_model(converted, folder / "f32-PyTorch.xml", compress_to_fp16=False)
         doubles = [value.double() if value.is_floating_point() else value for value in example]
         np.save(folder / "expected.npy", module.double()(*doubles).numpy())
 
     # ONNX Runtime's integer convolution is slower than its float one.
     quantize_dynamic(exported, folder / "int8.onnx", ["MatMul", "Gemm"], weight_type=QuantType.QInt8)
-    quantised = nncf.quantize(
-        openvino.Core().read_model(exported),
-        nncf.Dataset(calibration),
-        subset_size=len(calibration),
-        model_type=nncf.ModelType.TRANSFORMER,
-    )
-    openvino.save_model(quantised, folder / "int8.xml", compress_to_fp16=False)
+    openvino.save_model(openvino.convert_model(exported), folder / "f32-ONNX.xml", compress_to_fp16=False)
+    for route in ("ONNX", "PyTorch"):
+        quantised = nncf.quantize(
+            openvino.Core().read_model(folder / f"f32-{route}.xml"),
+            nncf.Dataset(calibration),
+            subset_size=len(calibration),
+            model_type=nncf.ModelType.TRANSFORMER,
+        )
+        openvino.save_model(quantised, folder / f"int8-{route}.xml", compress_to_fp16=False)

@@ -30,17 +30,17 @@ class Classifier(Wrapper):
 
 class Vit(Wrapper):
     def forward(self, pixels: Tensor) -> Tensor:
-        states: Tensor = self.model.vit(pixel_values=pixels).last_hidden_state
+        states: Tensor = self.model.base_model(pixel_values=pixels).last_hidden_state
         return states[:, 0]
 
 
-class ClipImage(Wrapper):
+class ImageTower(Wrapper):
     def forward(self, pixels: Tensor) -> Tensor:
         vector: Tensor = self.model.get_image_features(pixel_values=pixels).pooler_output
         return vector
 
 
-class ClipText(Wrapper):
+class TextTower(Wrapper):
     def forward(self, ids: Tensor) -> Tensor:
         vector: Tensor = self.model.get_text_features(input_ids=ids).pooler_output
         return vector
@@ -64,7 +64,32 @@ class Vilt(Wrapper):
         return vector
 
 
-PRETRAINED = {"vit": Vit, "vilt-vqa": Vilt, "clip-image": ClipImage, "clip-text": ClipText}
+class Sentence(Wrapper):
+    """Mean pooling at length 1, for texts without padding."""
+
+    def forward(self, ids: Tensor) -> Tensor:
+        bert = self.model[0].auto_model
+        return nn.functional.normalize(bert.encoder(bert.embeddings(input_ids=ids))[0].mean(dim=1))
+
+
+class PaddedSentences(Wrapper):
+    def forward(self, ids: Tensor) -> Tensor:
+        bert = self.model[0].auto_model
+        x = bert.embeddings(input_ids=ids)
+        kept = (ids != 0).to(x.dtype)
+        x = bert.encoder(x, attention_mask=(kept[:, None, None] - 1) * 1e4)[0]
+        return nn.functional.normalize((x * kept[..., None]).sum(dim=1))
+
+
+PRETRAINED = {
+    "vit": Vit,
+    "dinov2": Vit,
+    "vilt-vqa": Vilt,
+    **{f"{name}-image": ImageTower for name in ("clip", "siglip")},
+    **{f"{name}-text": TextTower for name in ("clip", "siglip")},
+    "minilm": Sentence,
+    "minilm-mixed": PaddedSentences,
+}
 
 
 def with_weights(kind: str, sizes: dict[str, Any], weights: dict[str, Tensor]) -> nn.Module:

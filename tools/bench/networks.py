@@ -1,6 +1,7 @@
 """The networks that are timed, and where each one's files are kept."""
 
 import hashlib
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,8 +15,8 @@ from numpy.typing import NDArray
 class Network:
     """A model with inputs of one shape.
 
-    `kind` is mmt, text-classifier, vit, vilt-vqa, clip-image or clip-text. libmmt loads `model`.
-    `folder` has inputs.npz, expected.npy (float64), and the peers' f32.onnx, int8.onnx and int8.xml.
+    `kind` is a key of modules.OWN_FAMILIES or modules.PRETRAINED. libmmt loads `model`.
+    `folder` has inputs.npz, expected.npy (float64), and the peers' graphs.
     """
 
     kind: str
@@ -57,9 +58,9 @@ def seeded(cache: Path, name: str, kind: str = "mmt", tokens: int = 32, **sizes:
     return Network(kind, model, cache / "networks" / name, sizes, tokens=tokens).prepared()
 
 
-def pretrained(cache: Path, kind: str) -> Network:
+def pretrained(cache: Path, kind: str, tokens: int = 0) -> Network:
     """The published checkpoint, or a randomised one of its size. The model's source.txt says which."""
-    name = "clip" if kind.startswith("clip") else kind
+    name = re.sub("-(image|text|mixed)$", "", kind)
 
     def fill(folder: Path) -> None:
         import modules
@@ -67,4 +68,5 @@ def pretrained(cache: Path, kind: str) -> Network:
         modules.save_pretrained(name, folder)
 
     model = once(cache / "models" / name, fill)
-    return Network(kind, model, cache / "networks" / kind, batch=32 if kind == "clip-text" else 1).prepared()
+    batch = {"clip-text": 32, "minilm-mixed": 128}.get(kind, 1)
+    return Network(kind, model, cache / f"networks/{kind}{tokens or ''}", {}, batch, tokens).prepared()

@@ -1,4 +1,4 @@
-"""What a suite is made of: races between contenders, and the goals that libmmt has in them."""
+"""What a suite is made of: races between contenders, and the pairs of them that are compared."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -14,6 +14,7 @@ class Task:
 
     run: Callable[[], Any]
     read: Callable[[Any], Any] = lambda result: result  # turns what `run` gave into an array; not timed
+    before: Callable[[], Any] = lambda: None  # is called before each run; not timed
     self_timed: bool = False  # `run` gives its own milliseconds
     note: str = ""
     peak_mib: float | None = None
@@ -31,20 +32,19 @@ class Contender:
 
 
 @dataclass
-class Goal:
-    """The best of `peers`, or else the fixed `bound`, divided by `ours` should be at least `target`."""
+class Ratio:
+    """The best of `peers`, or else the fixed `weights`, is divided by `ours`."""
 
     ours: str
     peers: Sequence[str] = ()
-    target: float = 1
     measure: Literal["ms", "mib"] = "ms"
-    bound: float | None = None
+    weights: float | None = None
 
 
 @dataclass
 class Race:
     title: str
     contenders: list[Contender]
-    goals: list[Goal]
+    ratios: list[Ratio]
     expected: NDArray[np.float64] | None = None  # the result's first rows
     tenfold_of: str | None = None  # the title of the race that has a tenth of the work

@@ -13,7 +13,7 @@ import networks
 import peers
 import samples
 from cache import BUILD, once
-from race import Contender, Goal, Race, Task
+from race import Contender, Race, Ratio, Task
 from suite_programs import EMBED, PREDICT
 
 PICTURE_SIZES = [samples.USUAL, (2024, 1518)]
@@ -28,9 +28,9 @@ ROWS = [2000, 20000]
 
 
 def race(title: str, contenders: list[Contender]) -> Race:
-    """The last contender is the peer, and none of the others may be slower."""
+    """The last contender is the peer of the others."""
     *ours, peer = contenders
-    return Race(title, contenders, [Goal(each.name, [peer.name]) for each in ours])
+    return Race(title, contenders, [Ratio(each.name, [peer.name]) for each in ours])
 
 
 def tenfold(usual: Race, large: Race) -> tuple[Race, Race]:

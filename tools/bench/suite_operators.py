@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from cache import once
 from numpy.typing import NDArray
-from race import Contender, Goal, Race, Task
+from race import Contender, Race, Ratio, Task
 
 CLIP = (512, 4, 28, 28)
 MODES = ["gaussian", "embedded_gaussian", "dot_product", "concatenation"]
@@ -94,13 +94,13 @@ def pytorch_block(file: Path, mode: str) -> Task:
 
 def operators(cache: Path) -> Iterator[Race]:
     """Operators, on one thread"""
-    goals = [Goal("libmmt", ["PyTorch"], 2)]
+    ratios = [Ratio("libmmt", ["PyTorch"])]
     for tokens in (4096, 50176):
         contenders = [
             Contender("libmmt", partial(our_attention, tokens)),
             Contender("PyTorch", partial(pytorch_attention, tokens)),
         ]
-        yield Race(f"Attention, {tokens:,}×64", contenders, goals, exact_attention(tokens))
+        yield Race(f"Attention, {tokens:,}×64", contenders, ratios, exact_attention(tokens))
     for mode in MODES:
         folder = once(cache / "nonlocal" / mode, partial(write_block, mode))
         contenders = [
@@ -108,4 +108,4 @@ def operators(cache: Path) -> Iterator[Race]:
             Contender("PyTorch", partial(pytorch_block, folder / "block.safetensors", mode)),
         ]
         title = f"Non-local {mode}, {'×'.join(map(str, CLIP))}"
-        yield Race(title, contenders, goals, np.load(folder / "expected.npy"))
+        yield Race(title, contenders, ratios, np.load(folder / "expected.npy"))

@@ -4,9 +4,11 @@ import importlib.util
 import json
 import math
 import os
+import sys
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from typing import Literal
 
 import engines
 import networks
@@ -15,11 +17,12 @@ import peers
 import samples
 from cache import BUILD, once
 from networks import Network
-from race import Contender, Goal, Race
+from race import Contender, Race, Ratio
 from safetensors import safe_open
-from suite_networks import FAMILIES, family_title
+from suite_networks import FAMILIES, PUBLISHED, family_title
 
 EMBED, PREDICT = BUILD / "bin/mmt-embed", BUILD / "bin/mmt-predict"
+MEASURES: tuple[Literal["ms", "mib"], ...] = ("ms", "mib")
 BATCH_ITEMS, CHECKED_ITEMS = 2000, 8
 
 
@@ -50,20 +53,41 @@ def start(cache: Path) -> Iterator[Race]:
             weighed("mmt-embed", EMBED, "-m", demo.model, "-t", tokens, *options),
             weighed("ORT", ort_once, demo.folder / "f32.onnx", threads),
         ]
-        goals = [Goal("mmt-embed", ["ORT"], 4), Goal("mmt-embed", ["ORT"], 1 / 0.6, "mib")]
-        yield Race(f"Default model, 640×480 JPEG, {words}", contenders, goals)
+        ratios = [Ratio("mmt-embed", ["ORT"], measure) for measure in MEASURES]
+        yield Race(f"Default model, 640×480 JPEG, {words}", contenders, ratios)
         contenders = [
             weighed("mmt-predict", PREDICT, "-m", vit.model, *options),
             weighed("ORT", ort_once, vit.folder / "f32.onnx", threads),
         ]
         yield Race(
-            f"{family_title(vit)} to its first label, {words}", contenders, [Goal("mmt-predict", ["ORT"], 2)]
+            f"{family_title(vit)} to its first label, {words}", contenders, [Ratio("mmt-predict", ["ORT"])]
         )
 
 
+def first_vector(cache: Path) -> Iterator[Race]:
+    """From process start to the first vector, on two threads. ORT gets ready pixels or ids"""
+    ort_once = once(cache / "ort_once", build_ort_once) / "ort_once"
+    for kind in ("siglip-image", "siglip-text", "dinov2", "minilm"):
+        network = networks.pretrained(cache, kind, 32 if kind == "minilm" else 0)
+        reads_text = kind in ("siglip-text", "minilm")
+        given = ("--text", samples.QUESTION) if reads_text else ("--image", samples.picture_file(cache))
+        script = Path(__file__).with_name("transformers_once.py")
+        contenders = [
+            weighed("mmt-embed", EMBED, "-m", network.model, *given, "--threads", 2),
+            weighed("ORT", ort_once, network.folder / "f32.onnx", 2),
+            weighed("transformers", sys.executable, script, network.model, *given),
+        ]
+        for contender in contenders:
+            contender.threads = 2
+        ratios = [
+            Ratio("mmt-embed", [peer], measure) for peer in ("ORT", "transformers") for measure in MEASURES
+        ]
+        yield Race(FAMILIES.get(kind, "MiniLM-L6"), contenders, ratios)
+
+
 def f32_mib(network: Network) -> float:
-    """Of the weights that the network uses: one tower of CLIP."""
-    used = {"clip-image": ("vision_", "visual_"), "clip-text": ("text_",)}.get(network.kind, ("",))
+    """Of the weights that the network uses: one tower, where there are two."""
+    used = {"image": ("vision_", "visual_"), "text": ("text_",)}.get(network.kind.split("-")[-1], ("",))
     if (network.model / "model.safetensors").exists():
         with safe_open(network.model / "model.safetensors", "np") as file:
             shapes = {name: file.get_slice(name).get_shape() for name in file.keys()}  # noqa: SIM118
@@ -77,21 +101,20 @@ def f32_mib(network: Network) -> float:
 
 
 def memory(cache: Path) -> Iterator[Race]:
-    """Peak memory of `mmt-embed`. The bound is 1.15 times the weights' f32 size plus 30 MiB"""
+    """Peak memory of `mmt-embed`, beside the size of the weights in f32"""
     picture, text = ("-i", samples.picture_file(cache)), ("--text", samples.QUESTION)
-    for kind in FAMILIES:
-        network = networks.pretrained(cache, kind)
-        inputs = {"vilt-vqa": picture + text, "clip-text": text}.get(kind, picture)
+    for kind in PUBLISHED:
+        network, inputs = networks.pretrained(cache, kind), text if kind.endswith("-text") else picture
         contenders = [
             weighed(precision, EMBED, "-m", network.model, *inputs, "--precision", precision)
             for precision in ("f32", "i16", "i8")
         ]
-        goals = [
-            Goal("f32", measure="mib", bound=1.15 * f32_mib(network) + 30),
-            Goal("i16", ["f32"], measure="mib"),
-            Goal("i8", ["i16"], measure="mib"),
+        ratios = [
+            Ratio("f32", measure="mib", weights=f32_mib(network)),
+            Ratio("i16", ["f32"], measure="mib"),
+            Ratio("i8", ["i16"], measure="mib"),
         ]
-        yield Race(FAMILIES[kind], contenders, goals)
+        yield Race(FAMILIES[kind], contenders, ratios)
 
 
 def jpeg(cache: Path) -> Iterator[Race]:
@@ -103,8 +126,8 @@ def jpeg(cache: Path) -> Iterator[Race]:
         Contender("libjpeg-turbo's decode alone", partial(engines.reporting_command, "decode_ms", *timer)),
         Contender("Pillow", partial(peers.pillow, file)),
     ]
-    goals = [Goal("libmmt", [contenders[1].name], 1 / 1.15), Goal("libmmt", ["Pillow"], 2)]
-    yield Race("12-megapixel JPEG", contenders, goals)
+    ratios = [Ratio("libmmt", [contenders[1].name]), Ratio("libmmt", ["Pillow"])]
+    yield Race("12-megapixel JPEG", contenders, ratios)
 
 
 def write_batch(folder: Path) -> None:
@@ -144,5 +167,5 @@ def batch(cache: Path) -> Iterator[Race]:
     }
     cli, python, *pipelines = setups
     contenders = [Contender(name, setup, 2, BATCH_ITEMS) for name, setup in setups.items()]
-    goals = [Goal(cli, pipelines, 2), Goal(python, [cli], 1 / 1.05)]
-    yield Race(f"{BATCH_ITEMS:,} JPEGs of 640×480", contenders, goals, np.load(exact / "expected.npy"))
+    ratios = [Ratio(cli, pipelines), Ratio(python, [cli])]
+    yield Race(f"{BATCH_ITEMS:,} JPEGs of 640×480", contenders, ratios, np.load(exact / "expected.npy"))

@@ -91,10 +91,10 @@ class Track:
 
     def __init__(self, rounds: int) -> None:
         self.rounds = rounds
-        self.workers: dict[tuple[str, int], Worker] = {}
+        self.workers: dict[tuple[str, int, str], Worker] = {}
 
     def enter(self, contender: Contender, race: Race) -> Entry:
-        key = contender.name, contender.threads
+        key = contender.name, contender.threads, repr(contender.environment)
         if key not in self.workers:
             self.workers[key] = Worker(contender)
         entry = Entry(self.workers[key], *self.workers[key].ask((contender.setup, race.expected is not None)))

@@ -10,6 +10,7 @@ from race import Task
 
 
 def timed(task: Task) -> tuple[float, object]:
+    task.before()
     start = time.perf_counter()
     result = task.run()
     return result if task.self_timed else 1e3 * (time.perf_counter() - start), result
