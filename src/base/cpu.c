@@ -2,24 +2,49 @@
 
 #include "base/file.h"
 
+#include <limits.h>
 #include <sched.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
 #include <unistd.h>
 
+#if defined(__x86_64__)
+#include <cpuid.h>
+
+static bool has_all(unsigned bits, unsigned wanted) {
+    return (bits & wanted) == wanted;
+}
+
+/* The compiler's own check knows the features of only some vendors. */
+static unsigned ask_processor(void) {
+    enum { YMM_STATE = 0x06, ZMM_STATE = 0xE6, AVX_VNNI = 1 << 4, ZEN = 0x17 };
+    unsigned version, b, c, d, vendor, more, saved, features = 0;
+    if (!__get_cpuid(1, &version, &b, &c, &d) || !has_all(c, bit_OSXSAVE | bit_FMA) ||
+        !__get_cpuid_count(7, 0, &more, &b, &c, &d))
+        return 0;
+    __asm__("xgetbv" : "=a"(saved), "=d"(d) : "c"(0)); /* which registers the operating system saves */
+    if (has_all(saved, YMM_STATE) && b & bit_AVX2)
+        features |= CPU_AVX2;
+    if (has_all(saved, ZMM_STATE) && has_all(b, bit_AVX512F | bit_AVX512BW | bit_AVX512DQ | bit_AVX512VL))
+        features |= CPU_AVX512;
+    if (c & bit_AVX512VNNI)
+        features |= CPU_VNNI;
+    if (more && __get_cpuid_count(7, 1, &more, &b, &c, &d) && more & AVX_VNNI)
+        features |= CPU_AVX_VNNI;
+    __cpuid(0, more, vendor, c, d);
+    if (vendor == signature_AMD_ebx && (version >> 8 & 0xF) + (version >> 20 & 0xFF) >= ZEN)
+        features |= CPU_ADD_PIPES;
+    return features;
+}
+#endif
+
 unsigned cpu_features(void) {
     unsigned features = 0;
 #if defined(__x86_64__)
-    /* These also check that the operating system saves the registers. */
-    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
-        features |= CPU_AVX2;
-    if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
-        __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl"))
-        features |= CPU_AVX512;
-    if (__builtin_cpu_supports("avx512vnni"))
-        features |= CPU_VNNI;
-    if (__builtin_cpu_is("amd"))
-        features |= CPU_ADD_PIPES;
+    static atomic_uint known = UINT_MAX; /* in a virtual machine, asking takes microseconds */
+    if ((features = known) == UINT_MAX)
+        known = features = ask_processor();
 #elif defined(__aarch64__)
     features |= CPU_NEON;
     if (getauxval(AT_HWCAP) & HWCAP_ASIMDDP)

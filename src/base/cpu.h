@@ -10,6 +10,7 @@ enum cpu_feature {
     CPU_ADD_PIPES = 1 << 3, /* vector additions run beside multiply-adds, on pipes of their own */
     CPU_NEON = 1 << 4,
     CPU_NEON_DOT = 1 << 5, /* dot products of bytes */
+    CPU_AVX_VNNI = 1 << 6, /* integer dot products without AVX-512 */
 };
 
 /* Features that both the processor and the operating system support. */

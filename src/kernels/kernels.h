@@ -8,20 +8,34 @@
 #include "kernels/matrix.h"
 
 /* How the operands of a linear layer are held, in 32-bit words. A step of the tile loop takes one word of
- * each operand, or three if paired. */
+ * each operand, or three if they are paired for Winograd's inner product. */
 typedef enum operand_format {
-    FORMAT_F32,    /* floats as they are */
-    FORMAT_PAIRED, /* floats scaled for Winograd's inner product */
-    FORMAT_I16,    /* two integers a word */
-    FORMAT_I8      /* four */
+    FORMAT_F32, /* floats as they are */
+    FORMAT_F32_PAIRED,
+    FORMAT_I16, /* two integers a word */
+    FORMAT_I16_PAIRED,
+    FORMAT_I8, /* four */
+    FORMAT_I8_PAIRED
 } operand_format;
 
+static inline operand_format unpaired(operand_format format) {
+    return (operand_format)(format & ~1u);
+}
+
+static inline bool is_paired(operand_format format) {
+    return format != unpaired(format);
+}
+
+static inline size_t words_a_step(operand_format format) {
+    return is_paired(format) ? 3 : 1;
+}
+
 static inline size_t format_words(operand_format format, size_t values) {
-    if (format == FORMAT_I8)
-        return round_up(values, 64) / 4; /* bytes are rotated in blocks of four vectors */
-    return format == FORMAT_PAIRED ? round_up(values, 3)
-           : format == FORMAT_I16  ? divide_up(values, 2)
-                                   : values;
+    if (format >= FORMAT_I8)
+        values = round_up(values, 64) / 4; /* bytes are rotated in blocks of four vectors */
+    else if (format >= FORMAT_I16)
+        values = divide_up(values, 2);
+    return round_up(values, words_a_step(format));
 }
 
 enum { WIDEST_PANEL = 64 }; /* outputs; a whole number of panels on every back end */
@@ -109,14 +123,17 @@ typedef struct kernel_table {
     void (*rounded_product)(rounded a, rounded b, matrix c, const float *keep);
 } kernel_table;
 
+/* Of every arithmetic, whether this machine runs it or not. It ends with NULL. */
+extern const char *const KERNEL_NAMES[];
+
 /* The table for these names, either of which may be NULL for the default. */
 mmt_status kernels_select(const char *backend, const char *precision, kernel_table *table, mmt_error *error);
 
 /* Past this many inputs, a sum of products of bytes could overflow. */
 enum { MAX_LINEAR_INPUTS = 1 << 17 };
 
-/* Allocates a layer, with a bias of zeros, for a table's `pack` to fill. `format` is the table's own, or
- * FORMAT_F32, which every table runs. False if there is no memory. */
+/* Allocates a layer, with a bias of zeros, for a table's `pack` to fill. `format` is the table's own, a
+ * wider one or an unpaired one. False if there is no memory. */
 bool linear_reserve(operand_format format, size_t outputs, size_t inputs, arena *memory, linear_layer *layer);
 
 /* Floats of scratch, starting on a cache line, that `linear` needs for so many rows. */

@@ -32,5 +32,5 @@ size_t linear_scratch(const linear_layer *layer, size_t rows) {
  */
 size_t pack_scratch(size_t inputs) {
     return (ROW_GROUP + 1) * staging_stride(inputs) +
-           WIDEST_VECTOR * (staging_stride(inputs) + WIDEST_VECTOR);
+           WIDEST_VECTOR * (staging_stride(inputs) + 3 * WIDEST_VECTOR);
 }

@@ -16,6 +16,7 @@ typedef struct row_terms {
 /* Each fills in all but the names. */
 void kernels_avx512(operand_format format, kernel_table *table);
 void kernels_avx2(operand_format format, kernel_table *table);
+void kernels_vnni_avx2(operand_format format, kernel_table *table);
 void kernels_neon(operand_format format, kernel_table *table);
 void kernels_generic(operand_format format, kernel_table *table);
 
@@ -27,5 +28,6 @@ static inline size_t staging_stride(size_t inputs) {
 }
 
 static inline size_t prepared_stride(const linear_layer *layer) {
-    return padded_stride(format_words(layer->format, round_up(layer->inputs, WIDEST_VECTOR) + 1));
+    return padded_stride(format_words(layer->format, round_up(layer->inputs, WIDEST_VECTOR)) +
+                         2 * WIDEST_VECTOR);
 }

@@ -103,13 +103,22 @@ weight_stack *bind_stack(loader *load, const char *const *stems, size_t count, t
     return add_job(load, job);
 }
 
+/* Paired bytes have 7 bits, which doubles their error. */
+static operand_format format_for(operand_format usual, unsigned flags) {
+    if (flags & BIND_FLOATS)
+        return FORMAT_F32;
+    if (usual < FORMAT_I8 || flags & BIND_COARSE)
+        return usual;
+    return !(flags & BIND_FINE) ? FORMAT_I8 : is_paired(usual) ? FORMAT_I16_PAIRED : FORMAT_I16;
+}
+
 void bind_slice(loader *load, weight_stack *stack, linear_layer *layer, size_t first, size_t rows,
                 unsigned flags) {
     weight_slice *slice = ARENA_NEW(&load->scratch, weight_slice, 1);
     if (!stack || !loader_have(load, slice))
         return;
     const bool transposed = flags & BIND_TRANSPOSED;
-    const operand_format format = flags & BIND_FLOATS ? FORMAT_F32 : load->kernels->format;
+    const operand_format format = format_for(load->kernels->format, flags);
     if (!linear_reserve(format, transposed ? stack->cols : rows, transposed ? rows : stack->cols,
                         load->values, layer))
         loader_have(load, NULL);

@@ -27,8 +27,10 @@ norm_layer bind_norm(loader *load, const char *stem, size_t dim, float eps);
 
 enum bind_flags {
     BIND_NO_BIAS = 1,
-    BIND_FLOATS = 2,    /* whatever the precision: for layers so small that rounding them saves nothing */
-    BIND_TRANSPOSED = 4 /* of a slice: its rows become the inputs, and it has no bias */
+    BIND_FLOATS = 2,     /* whatever the precision: for layers so small that rounding them saves nothing */
+    BIND_TRANSPOSED = 4, /* of a slice: its rows become the inputs, and it has no bias */
+    BIND_FINE = 8,       /* 16 bits at i8 */
+    BIND_COARSE = 16     /* 7 bits at i8, where that is faster */
 };
 
 /* The weight's first axis is the outputs; the others together are the inputs. */

@@ -38,14 +38,14 @@ static const char *block_stem(loader *load, const encoder_names *names, size_t i
 
 /* The last layer of a branch. */
 static void bind_closing(loader *load, const encoder *net, linear_layer *layer, const char *stem,
-                         size_t inputs, const char *gain) {
+                         size_t inputs, const char *gain, unsigned flags) {
     weight_stack *stack = bind_stack(load, &stem, 1, SHAPE(net->dim, inputs), 0);
-    bind_slice(load, stack, layer, 0, net->dim, 0);
+    bind_slice(load, stack, layer, 0, net->dim, flags);
     if (net->form.layer_scale)
         bind_gain(load, stack, gain);
 }
 
-static void load_block(loader *load, encoder *net, size_t index, const encoder_names *names) {
+static void load_block(loader *load, encoder *net, size_t index, const encoder_names *names, unsigned flags) {
     encoder_block *block = &net->blocks[index];
     const size_t dim = net->dim;
     const char *outer = load->scope;
@@ -55,13 +55,23 @@ static void load_block(loader *load, encoder *net, size_t index, const encoder_n
     block->norm2 = bind_norm(load, names->norm2, dim, net->norm.eps);
     weight_stack *qkv = names->qkv[1] ? bind_stack(load, names->qkv, 3, SHAPE(dim, dim), 0)
                                       : bind_stack(load, names->qkv, 1, SHAPE(3 * dim, dim), 0);
-    bind_slice(load, qkv, &block->qkv, 0, 3 * dim, 0);
+    bind_slice(load, qkv, &block->qkv, 0, 3 * dim, flags);
     if (index + 1 == net->depth && net->form.pooling == POOL_ONE_ROW)
         bind_one_query(load, qkv, net, &net->last);
-    bind_closing(load, net, &block->out, names->out, dim, names->gain1);
-    bind_linear(load, &block->up, names->up, SHAPE(net->mlp_dim, dim), 0);
-    bind_closing(load, net, &block->down, names->down, net->mlp_dim, names->gain2);
+    bind_closing(load, net, &block->out, names->out, dim, names->gain1, flags);
+    bind_linear(load, &block->up, names->up, SHAPE(net->mlp_dim, dim), flags);
+    bind_closing(load, net, &block->down, names->down, net->mlp_dim, names->gain2, flags);
     load->scope = outer;
+}
+
+/* How much rounding a block can take at i8. Errors grow from block to block, so only a shallow encoder can
+ * afford coarse bytes. In a deep one, the first block sees the nearly equal patches of a flat picture, whose
+ * errors all point one way. */
+static unsigned byte_flags(const encoder *net, size_t index, tower_id tower) {
+    enum { SHALLOW = 4, DEEP = 8 };
+    if (net->form.norms == NORM_AFTER || tower == TOWER_TEXT)
+        return 0;
+    return net->depth <= SHALLOW ? BIND_COARSE : net->depth >= DEEP && index == 0 ? BIND_FINE : 0;
 }
 
 static const tensor *find_in_block(loader *load, const encoder_names *names, size_t index, const char *stem) {
@@ -103,7 +113,7 @@ void load_encoder(loader *load, encoder *net, const encoder_names *names, size_t
 
     net->blocks = ARENA_NEW(load->memory, encoder_block, net->depth);
     for (size_t index = 0; index < net->depth && loader_have(load, net->blocks); index++)
-        load_block(load, net, index, names);
+        load_block(load, net, index, names, byte_flags(net, index, tower));
     if (net->form.final_norm != FINAL_NORM_NONE)
         net->norm = bind_norm(load, names->final_norm, dim, net->norm.eps);
     if (!load->info->depth) {

@@ -68,7 +68,8 @@ void load_patches(loader *load, patch_layer *layer, const char *stem, size_t dim
     if (channels != 1 && channels != 3)
         loader_fail(load, MMT_ERROR_UNSUPPORTED, "tensor %s has %zu channels; 1 and 3 are supported", weight,
                     channels);
-    bind_linear(load, &layer->projection, stem, SHAPE(dim, channels, layer->size, layer->size), flags);
+    bind_linear(load, &layer->projection, stem, SHAPE(dim, channels, layer->size, layer->size),
+                flags | BIND_FINE);
     load->info->channels = channels;
 }
 

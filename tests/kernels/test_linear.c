@@ -4,11 +4,11 @@
 #include <math.h>
 
 /* Of a product's error, relative to the norm of its terms. Rounding each of n values, in rows of norm 46,300,
- * gives int16 about 0.9e-5 sqrt(n). Rows whose peak is 4 times their mean size give 0.02 with AVX2's 7-bit
- * weights. */
+ * gives int16 about 0.9e-5 sqrt(n). Rows whose peak is 4 times their mean size give 0.025 with the 7 bits of
+ * paired bytes. */
 static double product_bound(const kernel_table *tier, size_t inputs) {
-    return tier->format == FORMAT_I8    ? 3e-2
-           : tier->format == FORMAT_I16 ? 1.4e-5 * sqrt((double)inputs + 10)
+    return tier->format >= FORMAT_I8    ? 3e-2
+           : tier->format >= FORMAT_I16 ? 1.4e-5 * sqrt((double)inputs + 10)
                                         : 2e-6;
 }
 

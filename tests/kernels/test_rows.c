@@ -116,7 +116,11 @@ static void names_are_checked(void **state) {
     assert_fails(kernels_select("sse", NULL, &table, &error), MMT_ERROR_ARGUMENT, "avx512, avx2");
     assert_fails(kernels_select(NULL, "bf16", &table, &error), MMT_ERROR_ARGUMENT, "f32, i16 or i8");
     assert_fails(kernels_select("blas", "i8", &table, &error), MMT_ERROR_UNSUPPORTED,
-                 "blas f32, generic f32");
+                 "back end blas at precision i8");
+    EACH_TIER (tier) {
+        assert_ok(kernels_select(tier->name, tier->precision, &table, &error));
+        assert_int_equal(is_paired(table.format), strstr(tier->name, "paired") != NULL);
+    }
     assert_ok(kernels_select("Auto", "F32", &table, &error));
     const char *best = test_tiers()->backend;
     assert_string_equal(table.backend, strcmp(best, "generic") == 0 ? "blas" : best);

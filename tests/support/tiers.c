@@ -1,34 +1,25 @@
 #include "support/tiers.h"
 
 const kernel_table *test_tiers(void) {
-    static const char *const backends[] = {"avx512", "avx2", "neon", "generic", "blas"};
     static const char *const precisions[] = {"f32", "i16", "i8"};
-    static kernel_table tables[COUNT_OF(backends) * COUNT_OF(precisions) + 1];
+    static kernel_table tables[32];
     if (tables->backend)
         return tables;
     size_t count = 0;
-    for (size_t b = 0; b < COUNT_OF(backends); b++)
-        for (size_t p = 0; p < COUNT_OF(precisions); p++) {
-            kernel_table table;
-            if (kernels_select(backends[b], precisions[p], &table, NULL) != MMT_OK)
-                continue;
-            tables[count++] = table;
-            if (table.format == FORMAT_PAIRED) {
-                table.format = FORMAT_F32;
-                tables[count++] = table;
-            }
-        }
+    for (const char *const *name = KERNEL_NAMES; *name; name++)
+        for (size_t p = 0; p < COUNT_OF(precisions); p++)
+            count += kernels_select(*name, precisions[p], &tables[count], NULL) == MMT_OK;
     assert_string_equal(tables[count - 1].backend, "blas");
     return tables;
 }
 
 double precision_bound(const kernel_table *tier) {
-    return tier->format == FORMAT_I8 ? 0.1 : tier->format == FORMAT_I16 ? 2e-3 : 1e-5;
+    return tier->format >= FORMAT_I8 ? 0.1 : tier->format >= FORMAT_I16 ? 2e-3 : 1e-5;
 }
 
 mmt_load_options test_options(const kernel_table *tier, const mmt_setting *settings) {
     mmt_load_options options = mmt_load_defaults();
-    options.backend = tier ? tier->backend : NULL;
+    options.backend = tier ? tier->name : NULL;
     options.precision = tier ? tier->precision : NULL;
     options.settings = settings;
     while (settings && settings[options.setting_count].name)

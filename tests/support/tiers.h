@@ -4,8 +4,7 @@
 #include "kernels/kernels.h"
 #include "support/support.h"
 
-/* Ends with a table whose backend is NULL. It has plain AVX-512 floats even where "avx512" means paired ones.
- */
+/* Ends with a table whose backend is NULL. */
 const kernel_table *test_tiers(void);
 
 #define EACH_TIER(tier) for (const kernel_table *(tier) = test_tiers(); (tier)->backend; (tier)++)

@@ -70,19 +70,26 @@ def write_network(network: Network, folder: Path) -> None:
     fixed = network.kind != "minilm-mixed"
     module, exported = modules.load(network), folder / "f32.onnx"
     example = tuple(batches[0].values())
-    free = None if fixed else ({0: "batch", 1: "tokens"},)
+    axes = None if fixed else ({0: torch.export.Dim.AUTO, 1: torch.export.Dim.AUTO},)
     torch.onnx.export(
         module,
         example,
         exported,
         input_names=list(inputs),
-        dynamic_shapes=free,
+        dynamic_shapes=axes,
         external_data=False,
         verbose=False,
     )
     with torch.no_grad():
-        shapes = [(name, list(x.shape) if fixed else [-1, -1]) for name, x in inputs.items()]
-        converted = openvino.convert_model(module, example_input=example, input=shapes)
+        converted = openvino.convert_model(torch.export.export(module, example, dynamic_shapes=axes))
+        converted.reshape(
+            {
+                port: list(x.shape) if fixed else [-1, -1]
+                for port, x in zip(converted.inputs, example, strict=True)
+            }
+        )
+        for port, name in zip(converted.inputs, inputs, strict=True):
+            port.get_tensor().set_names({name})
         openvino.save_model(converted, folder / "f32-PyTorch.xml", compress_to_fp16=False)
         doubles = [value.double() if value.is_floating_point() else value for value in example]
         np.save(folder / "expected.npy", module.double()(*doubles).numpy())

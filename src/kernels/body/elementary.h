@@ -118,22 +118,30 @@ INLINE void finish_vectors(float *to, strip results, size_t count, epilogue fini
 }
 
 #ifndef HAS_PAIRED
-#define HAS_PAIRED 0
+#define HAS_PAIRED(format) 0
 #endif
 #ifndef HAS_INTEGERS
 #define HAS_INTEGERS 0
 #define I8_OFFSET 0
 #endif
-#ifndef I8_WEIGHT_PEAK
-#define I8_WEIGHT_PEAK 127
+#ifndef I8_PEAK
+#define I8_PEAK 127
 #endif
 
+#define HAS_FORMAT(format)                                                                                   \
+    (((format) < FORMAT_I16 || HAS_INTEGERS) && ((format) % 2 == 0 || HAS_PAIRED(format)))
+#define IF_FORMAT(constant, format, function, ...)                                                           \
+    HAS_FORMAT(constant) && (format) == (constant) ? function(constant, __VA_ARGS__)
+
 /* function(format, ...), compiled once for each format that this instruction set has. */
-#define WITH_CONSTANT_FORMAT(format, function, ...)                                                          \
-    (HAS_PAIRED && (format) == FORMAT_PAIRED  ? function(FORMAT_PAIRED, __VA_ARGS__)                         \
-     : HAS_INTEGERS && (format) == FORMAT_I16 ? function(FORMAT_I16, __VA_ARGS__)                            \
-     : HAS_INTEGERS && (format) == FORMAT_I8  ? function(FORMAT_I8, __VA_ARGS__)                             \
-                                              : function(FORMAT_F32, __VA_ARGS__))
+#define WITH_CONSTANT_FORMAT(...)                                                                            \
+    (IF_FORMAT(FORMAT_I8_PAIRED, __VA_ARGS__)                                                                \
+     : IF_FORMAT(FORMAT_I8, __VA_ARGS__)                                                                     \
+     : IF_FORMAT(FORMAT_I16_PAIRED, __VA_ARGS__)                                                             \
+     : IF_FORMAT(FORMAT_I16, __VA_ARGS__)                                                                    \
+     : IF_FORMAT(FORMAT_F32_PAIRED, __VA_ARGS__)                                                             \
+     : IF_FORMAT(FORMAT_F32, __VA_ARGS__)                                                                    \
+     : __builtin_unreachable())
 
 /* function(vectors, ...) for the first panel of so many columns, compiled once for each width. */
 #define WITH_CONSTANT_VECTORS(cols, function, ...)                                                           \
@@ -141,3 +149,27 @@ INLINE void finish_vectors(float *to, strip results, size_t count, epilogue fini
      : TILE_VECTORS > 2 && (cols) > 2 * LANES ? function(TILE_VECTORS - 1, __VA_ARGS__)                      \
      : TILE_VECTORS > 2 && (cols) > LANES     ? function(2, __VA_ARGS__)                                     \
                                               : function(1, __VA_ARGS__))
+
+/* Adds the dot product of each word of a and b to its lane of the sums. */
+INLINE vec multiply_add(operand_format format, vec sum, vec a, vec b) {
+#if HAS_INTEGERS
+    if (format >= FORMAT_I8)
+        return vec_dot_i8(sum, a, b);
+    if (format >= FORMAT_I16)
+        return vec_dot_i16(sum, a, b);
+#endif
+    (void)format;
+    return vec_fma(a, b, sum);
+}
+
+/* Adds each value in the words. */
+INLINE vec add_values(operand_format format, vec a, vec b) {
+    return format >= FORMAT_I8    ? (vec)((bvec)a + (bvec)b)
+           : format >= FORMAT_I16 ? (vec)((hvec)a + (hvec)b)
+                                  : a + b;
+}
+
+/* Adds sums, which wrap around in the integer formats. */
+INLINE vec add_sums(operand_format format, vec a, vec b) {
+    return format >= FORMAT_I16 ? (vec)((uvec)a + (uvec)b) : a + b;
+}

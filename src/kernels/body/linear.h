@@ -24,10 +24,12 @@ INLINE void finish_tile(operand_format format, epilogue finish, size_t cols, con
         strip values;
         EACH_VECTOR (j) {
             vec value = vec_load(matrix_row(sums, row) + (j * LANES < cols ? j * LANES : 0));
-            if (format == FORMAT_PAIRED)
-                value -= term[j] + terms[row].term;
+            const vec known =
+                is_paired(format) ? add_sums(format, term[j], vec_all_bits(&terms[row].term)) : term[j];
+            if (format >= FORMAT_I16)
+                value = __builtin_convertvector((ivec)((uvec)value - (uvec)known), vec);
             else if (format != FORMAT_F32)
-                value = __builtin_convertvector((ivec)((uvec)value - (uvec)term[j]), vec);
+                value -= known;
             values[j] = format == FORMAT_F32 ? value + bias[j]
                                              : vec_fma(value * scale[j], vec_all(terms[row].scale),
                                                        vec_fma(vec_all(terms[row].mean), sum[j], bias[j]));
@@ -39,7 +41,7 @@ INLINE void finish_tile(operand_format format, epilogue finish, size_t cols, con
 /* y is the columns of one panel, the first of which is output `first`. */
 INLINE void multiply_panel(operand_format format, const linear_layer *layer, size_t first, matrix words,
                            const row_terms *terms, matrix y, epilogue finish, float *partial) {
-    const size_t height = TILE_ROWS(format), pace = format == FORMAT_PAIRED ? 3 : 1;
+    const size_t height = TILE_ROWS(format), pace = words_a_step(format);
     const size_t width = round_up(size_min(PANEL, layer->outputs - first), LANES);
     const size_t slab = round_up(divide_up(words.cols, divide_up(words.cols, SLAB_WORDS)), pace);
     tile t = {.a_row = words.stride, .a_word = 1, .b_word = width, .c = {NULL, 0, width, width}};
@@ -76,7 +78,7 @@ static void linear(const linear_layer *layer, size_t first, matrix x, matrix y, 
     matrix words = x;
     if (layer->format != FORMAT_F32) {
         words = (matrix){room, x.rows, format_words(layer->format, layer->inputs), stride};
-        const preparation how = {layer->format, layer->balance, layer->centring, scratch, 127, I8_OFFSET};
+        const preparation how = {layer->format, layer->balance, layer->centring, scratch};
         prepare_rows(&how, x, words, terms);
     }
     for (size_t col = 0; col < y.cols; col += PANEL) {

@@ -50,18 +50,6 @@ static void balance_columns(const linear_layer *layer, matrix weight, float *inv
     }
 }
 
-/* What the offset on the inputs adds to a sum against this row of weights. */
-static float offset_term(const float *words, size_t inputs) {
-    const int8_t *values = (const int8_t *)words;
-    int32_t sum = 0;
-    for (size_t i = 0; i < inputs; i++)
-        sum += values[i];
-    sum *= I8_OFFSET;
-    float bits;
-    memcpy(&bits, &sum, sizeof bits);
-    return bits;
-}
-
 /* The words of at most a vector's worth of rows, the first of which is output `first`. */
 static matrix scaled_rows(const linear_layer *layer, const preparation *how, matrix rows, size_t first,
                           float *room) {
@@ -71,8 +59,7 @@ static matrix scaled_rows(const linear_layer *layer, const preparation *how, mat
     prepare_rows(how, rows, words, terms);
     for (size_t r = 0; r < rows.rows; r++) {
         layer->scale[first + r] = terms[r].scale;
-        layer->term[first + r] =
-            layer->format == FORMAT_I8 ? offset_term(matrix_row(words, r), 4 * words.cols) : terms[r].term;
+        memcpy(&layer->term[first + r], &terms[r].term, sizeof(float));
     }
     return words;
 }
@@ -80,7 +67,7 @@ static matrix scaled_rows(const linear_layer *layer, const preparation *how, mat
 static void pack(const linear_layer *layer, matrix weight, float *scratch) {
     float *inverse = scratch + ROW_GROUP * staging_stride(layer->inputs);
     float *room = inverse + staging_stride(layer->inputs);
-    const preparation how = {layer->format, inverse, NULL, scratch, I8_WEIGHT_PEAK, 0};
+    const preparation how = {layer->format, inverse, NULL, scratch};
     if (layer->format != FORMAT_F32)
         balance_columns(layer, weight, inverse);
 

@@ -10,17 +10,16 @@
  * and `mean` is whichever makes the first factor shortest. Each factor is then scaled to fill its format.
  *
  * The steps, for a group of rows at a time: find_means, centre_and_balance, hadamard_rotate (for bytes) or
- * choose_unit (for the other formats), and scale_and_store. */
+ * choose_unit (for the other formats), scale_and_store, and finish_words. */
 #pragma once
 
 #include "kernels/body/rows.h"
 
 typedef struct preparation {
     operand_format format;
-    const float *factors;     /* [inputs]: the balance, or for weights its inverse */
-    const float *centring;    /* [inputs]: mean = x . centring; NULL for weights */
-    float *staging;           /* [ROW_GROUP, staging_stride] */
-    float i8_peak, i8_offset; /* the largest byte, and what is then added to each */
+    const float *factors;  /* [inputs]: the balance, or for weights its inverse */
+    const float *centring; /* [inputs]: mean = x . centring; NULL for weights */
+    float *staging;        /* [ROW_GROUP, staging_stride] */
 } preparation;
 
 typedef struct row_sizes {
@@ -60,32 +59,49 @@ INLINE row_sizes centre_and_balance(const preparation *how, float *const rows[RO
     return sizes;
 }
 
+INLINE void butterflies(vec v[4]) {
+    const vec mixed[4] = {v[0] + v[2], v[0] - v[2], v[1] + v[3], v[1] - v[3]};
+    memcpy(v, mixed, sizeof mixed);
+}
+
+/* Mixes each four vectors that lie `apart` floats from each other, in so many rounds. From the third round
+ * on, it mixes their lanes. Returns the peak. */
+INLINE float hadamard_pass(float *row, size_t n, size_t apart, size_t rounds) {
+    vec peak = {0};
+    for (float *block = row; block < row + n; block += 4 * apart)
+        for (size_t i = 0; i < apart; i += LANES) {
+            vec v[4];
+            EACH (j, 4)
+                v[j] = vec_load(block + i + j * apart);
+            EACH (round, rounds) {
+                if (round >= 2) {
+                    vec_zip(v[0], v[2], &v[0], &v[2]);
+                    vec_zip(v[1], v[3], &v[1], &v[3]);
+                }
+                butterflies(v);
+            }
+            EACH (j, 4)
+                vec_store(block + i + j * apart, v[j]);
+            peak = vec_max(
+                peak, vec_max(vec_max(vec_abs(v[0]), vec_abs(v[1])), vec_max(vec_abs(v[2]), vec_abs(v[3]))));
+        }
+    return vec_peak(peak);
+}
+
+/* The largest power of two that divides a row, up to 256. Past that, errors fall no further. */
+INLINE size_t rotation_size(size_t n) {
+    return size_min(n & -n, 256);
+}
+
 /* One outlier would leave the other bytes of its row nearly 0. So for bytes both operands go through the same
- * Hadamard transform, 16 values at a time, which spreads it out and multiplies their dot product by 16.
+ * Hadamard transform, which spreads it out and multiplies their dot product by the transform's size.
  * Returns the row's new peak. */
 INLINE float hadamard_rotate(float *row, size_t n) {
-    vec peak = {0};
-    for (size_t i = 0; i < n; i += 4 * LANES) {
-        vec v[4];
-        UNROLL
-        for (size_t j = 0; j < 4; j++)
-            v[j] = vec_load(row + i + j * LANES);
-        UNROLL
-        for (int round = 0; round < 4; round++) {
-            if (round >= 2) { /* the first two mix the vectors, the others lanes */
-                vec_zip(v[0], v[2], &v[0], &v[2]);
-                vec_zip(v[1], v[3], &v[1], &v[3]);
-            }
-            const vec mixed[4] = {v[0] + v[2], v[0] - v[2], v[1] + v[3], v[1] - v[3]};
-            memcpy(v, mixed, sizeof v);
-        }
-        UNROLL
-        for (size_t j = 0; j < 4; j++)
-            vec_store(row + i + j * LANES, v[j]);
-        peak = vec_max(peak,
-                       vec_max(vec_max(vec_abs(v[0]), vec_abs(v[1])), vec_max(vec_abs(v[2]), vec_abs(v[3]))));
-    }
-    return vec_peak(peak);
+    const size_t size = rotation_size(n);
+    float peak = hadamard_pass(row, n, LANES, 2 + __builtin_ctz(LANES));
+    for (size_t mixed = 4 * LANES; mixed < size; mixed *= 4)
+        peak = 4 * mixed <= size ? hadamard_pass(row, n, mixed, 2) : hadamard_pass(row, n, mixed / 2, 1);
+    return peak;
 }
 
 /* For the rare row whose squares leave the range of a float. */
@@ -100,45 +116,75 @@ static __attribute__((noinline)) float norm_in_doubles(const float *row, size_t 
 INLINE float choose_unit(operand_format format, const float *staged, size_t n, float squares, float peak) {
     const float norm =
         squares > 0x1p-100f && squares < 0x1p100f ? sqrtf(squares) : norm_in_doubles(staged, n);
-    if (format == FORMAT_PAIRED)
+    if (format == FORMAT_F32_PAIRED)
         return norm;
     /* Rounding adds at most sqrt(n) / 2 to the norm, which so stays under sqrt(2^31). By Cauchy and Schwarz,
      * no sum of products of two such rows then overflows. */
-    const float by_norm = norm / (46300 - 0.5f * sqrtf((float)n)), by_peak = peak * (1.0f / 32767);
+    const float by_norm = norm / (46300 - 0.5f * sqrtf((float)n));
+    const float by_peak =
+        peak * (is_paired(format) ? 1.0f / 16383 : 1.0f / 32767); /* a sum of two must fit */
     return by_norm > by_peak ? by_norm : by_peak;
 }
 
-/* Writes staged * gain in the format and, if that is paired, gives the sum of a0 a1 over the steps. */
-INLINE void scale_and_store(operand_format format, float offset, float *const staged[ROW_GROUP], size_t n,
-                            const vec gains[ROW_GROUP], matrix words, row_terms *terms) {
-    static const float starts_a_step[] = {1, 0, 0, 1, 0, 0, 1, 0, 0, 1, 0, 0, 1, 0, 0, 1, 0, 0};
-    vec pairs[ROW_GROUP] = {0};
-    for (size_t i = 0, phase = 0; i < n; i += LANES, phase = (phase + LANES) % 3)
-        EACH_ROW (r) {
-            const vec value = vec_load(staged[r] + i) * gains[r];
-            if (format == FORMAT_PAIRED) {
-                vec_store(matrix_row(words, r) + i, value);
-                pairs[r] =
-                    vec_fma(value, vec_load(staged[r] + i + 1) * vec_load(starts_a_step + phase), pairs[r]);
-            }
+/* The largest byte. Where they are paired, the sum of one from each side must fit a byte too. */
+INLINE float byte_limit(operand_format format, bool weights) {
+    return is_paired(format) ? 63.0f + !weights : I8_PEAK;
+}
+
+/* Writes staged * gain in the format, and then zeros to the end of the last step and a vector beyond. */
+INLINE void scale_and_store(operand_format format, const float *staged, size_t n, vec gain, float *words) {
+    const size_t each = format >= FORMAT_I8 ? 4 : format >= FORMAT_I16 ? 2 : 1;
+    for (size_t i = 0; i < n; i += LANES) {
+        const vec value = vec_load(staged + i) * gain;
 #if HAS_INTEGERS
-            if (format == FORMAT_I16)
-                vec_store_i16(matrix_row(words, r) + i / 2, value);
-            if (format == FORMAT_I8)
-                vec_store_i8(matrix_row(words, r) + i / 4, value + offset);
+        if (format >= FORMAT_I8)
+            vec_store_i8(words + i / each, value);
+        else if (format >= FORMAT_I16)
+            vec_store_i16(words + i / each, value);
+        else
 #endif
-        }
-    (void)offset;
-    EACH_ROW (r) {
-        terms[r].term = format == FORMAT_PAIRED ? vec_sum(pairs[r] * gains[r]) : 0;
-        if (format == FORMAT_PAIRED)
-            vec_store(matrix_row(words, r) + round_up(n, LANES), vec_all(0)); /* the rest of the last step */
+            vec_store(words + i, value);
     }
+    vec_store(words + round_up(n, LANES) / each, vec_all(0));
+    vec_store(words + round_up(n, LANES) / each + LANES, vec_all(0));
+}
+
+/* Gives what a row adds to each of its sums by itself: a0 a1 for each pair, and for weights their product
+ * with I8_OFFSET. That offset makes a byte unsigned. Inputs get it here, but for the second word of a pair,
+ * which goes to the signed side of the product. */
+INLINE float finish_words(operand_format format, bool weights, float *words, size_t count) {
+    static const uint32_t in_turn[] = {~0u, 0, 0,   ~0u, 0, 0,   ~0u, 0, 0,   ~0u,
+                                       0,   0, ~0u, 0,   0, ~0u, 0,   0, ~0u, 0};
+    vec sum = {0};
+    for (size_t i = 0, phase = 0; i < count; i += LANES, phase = (phase + LANES) % 3) {
+        const uvec firsts = (uvec)vec_load((const float *)in_turn + phase),
+                   seconds =
+                       is_paired(format) ? (uvec)vec_load((const float *)in_turn + phase + 2) : (uvec){0};
+        const uvec offsets = ~seconds & (format >= FORMAT_I8 ? I8_OFFSET * 0x01010101u : 0);
+        const uvec values = (uvec)vec_load(words + i),
+                   moved = (uvec)add_values(FORMAT_I8, (vec)values, (vec)offsets);
+        const uvec next = is_paired(format) ? (uvec)vec_load(words + i + 1) & firsts : (uvec){0};
+        if (is_paired(format))
+            sum = multiply_add(format, sum, (vec)moved, (vec)next);
+        if (format >= FORMAT_I8 && weights) /* the first product had an offset that the tile's has not */
+            sum = (vec)((uvec)multiply_add(format, sum, (vec)offsets, (vec)values) -
+                        (uvec)multiply_add(format, vec_all(0), (vec)offsets, (vec)next));
+        else if (format >= FORMAT_I8)
+            vec_store(words + i, (vec)moved);
+    }
+    if (format < FORMAT_I16)
+        return vec_sum(sum);
+    uint32_t total = 0;
+    EACH (lane, LANES)
+        total += ((uvec)sum)[lane];
+    return ((vec)(uvec){total})[0];
 }
 
 INLINE void prepare_in_format(operand_format format, const preparation *how, matrix x, matrix words,
                               row_terms *terms) {
-    const size_t n = x.cols, padded = format == FORMAT_I8 ? 4 * words.cols : n;
+    const size_t n = x.cols, padded = format >= FORMAT_I8 ? round_up(n, INPUT_BLOCK) : n;
+    const bool weights = !how->centring;
+    const float growth = format >= FORMAT_I8 ? sqrtf((float)rotation_size(padded)) : 1;
     float *staged[ROW_GROUP];
     EACH_ROW (r)
         staged[r] = how->staging + r * staging_stride(n);
@@ -147,20 +193,24 @@ INLINE void prepare_in_format(operand_format format, const preparation *how, mat
         row_group(x, first, rows);
         find_means(how, rows, n, terms);
         const row_sizes sizes = centre_and_balance(how, rows, n, terms, staged);
-        for (size_t i = round_up(n, LANES); i < padded + LANES; i += LANES)
+        for (size_t i = round_up(n, LANES); i < padded; i += LANES)
             EACH_ROW (r)
                 vec_store(staged[r] + i, vec_all(0));
 
-        vec gains[ROW_GROUP];
+        float units[ROW_GROUP];
+        EACH_ROW (r)
+            units[r] = format >= FORMAT_I8
+                           ? hadamard_rotate(staged[r], padded) / byte_limit(format, weights)
+                           : choose_unit(format, staged[r], n, sizes.squares[r], sizes.peak[r]);
         EACH_ROW (r) {
-            const float unit = format == FORMAT_I8
-                                   ? hadamard_rotate(staged[r], padded) / how->i8_peak
-                                   : choose_unit(format, staged[r], n, sizes.squares[r], sizes.peak[r]);
-            terms[r].scale = unit < 0x1p-126f ? 0 : format == FORMAT_I8 ? unit / 4 : unit;
-            gains[r] = vec_all(unit < 0x1p-126f ? 0 : 1 / unit);
+            terms[r].scale = units[r] < 0x1p-126f ? 0 : units[r] / growth;
+            scale_and_store(format, staged[r], padded, vec_all(units[r] < 0x1p-126f ? 0 : 1 / units[r]),
+                            matrix_row(words, first + r));
         }
-        const matrix group = {matrix_row(words, first), ROW_GROUP, words.cols, words.stride};
-        scale_and_store(format, how->i8_offset, staged, padded, gains, group, terms);
+        EACH_ROW (r)
+            terms[r].term = format == FORMAT_I16
+                                ? 0
+                                : finish_words(format, weights, matrix_row(words, first + r), words.cols);
     }
 }
 

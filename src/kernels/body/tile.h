@@ -20,17 +20,6 @@ typedef struct tile {
 
 typedef strip tile_sums[MOST_ROWS];
 
-INLINE vec multiply_add(operand_format format, vec sum, vec a, vec b) {
-#if HAS_INTEGERS
-    if (format == FORMAT_I16)
-        return vec_dot_i16(sum, a, b);
-    if (format == FORMAT_I8)
-        return vec_dot_i8(sum, a, b);
-#endif
-    (void)format;
-    return vec_fma(a, b, sum);
-}
-
 /* Six rows from three registers, by the addressing modes alone. */
 typedef struct a_rows {
     const char *upper, *lower; /* rows 0 and 3 */
@@ -42,17 +31,20 @@ INLINE const float *row_of(a_rows a, size_t row) {
 }
 
 /* Winograd: a0 b0 + a1 b1 = (a0 + b1)(a1 + b0) - a0 a1 - b0 b1, where the last two are known beforehand. With
- * a plain third word, three products take two multiply-adds and two additions, which run side by side. */
-INLINE void add_pair(size_t rows, size_t vectors, tile_sums sums, a_rows a, const float *b) {
+ * a plain third word, three products take two multiply-adds and two additions, which run side by side.
+ * In integers it is exact, even where a sum wraps around on the way. */
+INLINE void add_pair(operand_format format, size_t rows, size_t vectors, tile_sums sums, a_rows a,
+                     const float *b) {
     strip b0, b1;
     EACH (j, vectors) {
         b0[j] = vec_load(b + j * LANES);
         b1[j] = vec_load(b + (vectors + j) * LANES);
     }
     EACH (i, rows) {
-        const vec a0 = vec_all(row_of(a, i)[0]), a1 = vec_all(row_of(a, i)[1]);
+        const vec a0 = vec_all_bits(row_of(a, i)), a1 = vec_all_bits(row_of(a, i) + 1);
         EACH (j, vectors)
-            sums[i][j] = vec_fma(a0 + b1[j], a1 + b0[j], sums[i][j]);
+            sums[i][j] = multiply_add(format, sums[i][j], add_values(format, a0, b1[j]),
+                                      add_values(format, a1, b0[j]));
     }
 }
 
@@ -77,9 +69,9 @@ INLINE void tile_of_size(size_t vectors, size_t rows, operand_format format, con
         EACH (j, vectors)
             sums[i][j] = vec_all(0);
 
-    const size_t pace = format == FORMAT_PAIRED ? 3 : 1;
-    const size_t a_step = (format == FORMAT_PAIRED ? pace : t->a_word) * sizeof(float);
-    const size_t b_step = format == FORMAT_PAIRED ? pace * vectors * LANES : t->b_word;
+    const size_t pace = words_a_step(format);
+    const size_t a_step = (is_paired(format) ? pace : t->a_word) * sizeof(float);
+    const size_t b_step = is_paired(format) ? pace * vectors * LANES : t->b_word;
     a_rows a = {(const char *)t->a, (const char *)(t->a + (rows > 3 ? 3 * t->a_row : 0)),
                 t->a_row * sizeof(float)};
     const char *ahead = t->ahead;
@@ -88,8 +80,8 @@ INLINE void tile_of_size(size_t vectors, size_t rows, operand_format format, con
          */
         __asm__("" : "+r"(a.upper), "+r"(a.lower), "+r"(a.apart), "+r"(ahead));
         __builtin_prefetch(ahead, 0, 2);
-        if (format == FORMAT_PAIRED)
-            add_pair(rows, vectors, sums, a, b);
+        if (is_paired(format))
+            add_pair(format, rows, vectors, sums, a, b);
         add_word(format, rows, vectors, sums, a, b, pace - 1);
         a.upper += a_step;
         a.lower += a_step;
@@ -99,11 +91,8 @@ INLINE void tile_of_size(size_t vectors, size_t rows, operand_format format, con
     const matrix c = t->c;
     if (t->add)
         EACH (i, rows)
-            EACH (j, vectors) {
-                const vec before = vec_load(matrix_row(c, i) + j * LANES);
-                sums[i][j] =
-                    format >= FORMAT_I16 ? (vec)((uvec)sums[i][j] + (uvec)before) : sums[i][j] + before;
-            }
+            EACH (j, vectors)
+                sums[i][j] = add_sums(format, sums[i][j], vec_load(matrix_row(c, i) + j * LANES));
     EACH (i, rows)
         EACH (j, vectors)
             vec_store(matrix_row(c, i) + j * LANES, sums[i][j]);

@@ -1,11 +1,13 @@
+/* AVX2 with FMA, and with HAS_VNNI also AVX-VNNI. */
 #pragma once
 
 #define LANES 8
-#define TILE_ROWS(format) ((format) == FORMAT_I8 ? 5 : 6)
+#define TILE_ROWS(format) (is_paired(format) ? 4 : (format) == FORMAT_I8 && !HAS_VNNI ? 5 : 6)
 #define TILE_VECTORS 2
 #define HAS_INTEGERS 1
-#define I8_OFFSET 128
-#define I8_WEIGHT_PEAK 64
+#define I8_OFFSET (HAS_VNNI ? 128 : 90)
+#define I8_PEAK (HAS_VNNI ? 127 : 90)
+#define HAS_PAIRED(format) (HAS_VNNI || (format) == FORMAT_F32_PAIRED)
 
 #include "kernels/vector/common.h"
 
@@ -63,10 +65,22 @@ INLINE void vec_store_i16(void *to, vec v) {
 }
 
 INLINE void vec_store_i8(void *to, vec v) {
-    const __m128i narrow = _mm_and_si128(round_to_i16(v), _mm_set1_epi16(0xff)); /* signed or not */
-    _mm_storel_epi64(to, _mm_packus_epi16(narrow, narrow));
+    const __m128i narrow = round_to_i16(v);
+    _mm_storel_epi64(to, _mm_packs_epi16(narrow, narrow));
 }
 
+#if HAS_VNNI
+/* The braces ask for the encoding of AVX-VNNI, not that of AVX-512. */
+INLINE vec vec_dot_i16(vec sum, vec a, vec b) {
+    __asm__("%{vex%} vpdpwssd %2, %1, %0" : "+x"(sum) : "x"(a), "x"(b));
+    return sum;
+}
+
+INLINE vec vec_dot_i8(vec sum, vec a, vec b) {
+    __asm__("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum) : "x"(a), "x"(b));
+    return sum;
+}
+#else
 /* Assembly because, given intrinsics, the compiler makes all the products first and spills the sums. */
 INLINE vec vec_dot_i16(vec sum, vec a, vec b) {
     vec product;
@@ -74,7 +88,7 @@ INLINE vec vec_dot_i16(vec sum, vec a, vec b) {
     return sum;
 }
 
-/* The byte product saturates at 16 bits, which two inputs of 255 and weights of 64 stay within. */
+/* The byte product saturates at 16 bits, which two inputs of 180 and weights of 90 stay within. */
 INLINE vec vec_dot_i8(vec sum, vec a, vec b) {
     vec product;
     __asm__ volatile("vpmaddubsw %3, %2, %1; vpmaddwd %4, %1, %1; vpaddd %1, %0, %0"
@@ -82,3 +96,4 @@ INLINE vec vec_dot_i8(vec sum, vec a, vec b) {
                      : "x"(a), "x"(b), "x"(_mm256_set1_epi16(1)));
     return sum;
 }
+#endif

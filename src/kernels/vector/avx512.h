@@ -1,10 +1,10 @@
 #pragma once
 
 #define LANES 16
-#define TILE_ROWS(format) ((format) == FORMAT_PAIRED ? 5 : 6)
+#define TILE_ROWS(format) (is_paired(format) ? 5 : 6)
 #define TILE_VECTORS 4
 #define HAS_INTEGERS 1
-#define HAS_PAIRED 1
+#define HAS_PAIRED(format) 1
 #define I8_OFFSET 128
 
 #include "kernels/vector/common.h"
@@ -53,8 +53,7 @@ INLINE void vec_store_i8(void *to, vec v) {
     _mm_storeu_si128(to, _mm512_cvtepi32_epi8(_mm512_cvtps_epi32(v)));
 }
 
-/* These are assembly so that the rest of the file can run without VNNI.
- */
+/* These are assembly so that the rest of the file can run without VNNI. */
 
 INLINE vec vec_dot_i16(vec sum, vec a, vec b) {
     __asm__("vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));

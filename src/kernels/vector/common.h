@@ -9,9 +9,9 @@
  *   TILE_ROWS(format), TILE_VECTORS   the register tile: at most 6 by 4
  *
  * With HAS_INTEGERS: vec_store_i16 and vec_store_i8, which round LANES floats; vec_dot_i16 and vec_dot_i8,
- * which add the dot product of each word of a and b to a lane of integers; I8_WEIGHT_PEAK, if bytes of b must
- * stay under 127; and I8_OFFSET, which vec_dot_i8 wants added to each value of a. HAS_PAIRED says that there
- * are registers enough for FORMAT_PAIRED. */
+ * which add the dot product of each word of a and b to a lane of integers; I8_PEAK, if bytes must
+ * stay under 127; and I8_OFFSET, which vec_dot_i8 wants added to each value of a. HAS_PAIRED(format) says
+ * which paired formats are worth compiling. */
 #pragma once
 
 #include <stdint.h>
@@ -28,6 +28,8 @@
 typedef float vec __attribute__((vector_size(4 * LANES)));
 typedef int32_t ivec __attribute__((vector_size(4 * LANES)));
 typedef uint32_t uvec __attribute__((vector_size(4 * LANES)));
+typedef uint16_t hvec __attribute__((vector_size(4 * LANES)));
+typedef uint8_t bvec __attribute__((vector_size(4 * LANES)));
 
 INLINE vec vec_all(float value) {
     return value - (vec){0};
