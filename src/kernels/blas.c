@@ -37,7 +37,7 @@ static void product(matrix a, matrix b, matrix c, unsigned flags) {
 }
 
 /* The words are W itself, [outputs, inputs]. */
-static void pack(const linear_layer *layer, matrix weight, float *scratch) {
+static void pack(linear_layer *layer, matrix weight, float *scratch) {
     (void)scratch;
     for (size_t row = 0; row < weight.rows; row++)
         memcpy(layer->words + row * weight.cols, matrix_row(weight, row), weight.cols * sizeof(float));

@@ -46,7 +46,7 @@ typedef struct linear_layer {
     operand_format format;
     float *words; /* panel after panel of outputs, each [words of a row of W, the panel's width] */
     float *bias;  /* [outputs] */
-    float *scale, *sum, *term; /* [outputs]; these and the next two are NULL in FORMAT_F32 */
+    float *scale, *sum, *term; /* [outputs]; FORMAT_F32 has no use for these and the next two */
     float *balance, *centring; /* [inputs] */
 } linear_layer;
 
@@ -91,8 +91,9 @@ typedef struct kernel_table {
     size_t row_tile;             /* `linear` is fastest on a multiple of these rows */
     size_t query_tile, key_tile; /* the block of scores that attention should work on */
 
-    /* Fills a reserved layer, but for its bias, from `weight`, [outputs, inputs]. */
-    void (*pack)(const linear_layer *layer, matrix weight, float *scratch);
+    /* Fills a reserved layer, but for its bias, from `weight`, [outputs, inputs]. Floats that pairing would
+     * harm are left unpaired. */
+    void (*pack)(linear_layer *layer, matrix weight, float *scratch);
 
     /* Outputs `first` (a multiple of WIDEST_PANEL) to first + y.cols of the layer. x and y must not overlap.
      */

@@ -64,14 +64,14 @@ static void load_block(loader *load, encoder *net, size_t index, const encoder_n
     load->scope = outer;
 }
 
-/* How much rounding a block can take at i8. Errors grow from block to block, so only a shallow encoder can
- * afford coarse bytes. In a deep one, the first block sees the nearly equal patches of a flat picture, whose
- * errors all point one way. */
+/* How much rounding a block can take at i8. The first sees the nearly equal patches of a flat picture, whose
+ * errors all point one way. Errors then grow from block to block, so only a shallow encoder can afford coarse
+ * bytes. */
 static unsigned byte_flags(const encoder *net, size_t index, tower_id tower) {
-    enum { SHALLOW = 4, DEEP = 8 };
+    enum { SHALLOW = 6 };
     if (net->form.norms == NORM_AFTER || tower == TOWER_TEXT)
         return 0;
-    return net->depth <= SHALLOW ? BIND_COARSE : net->depth >= DEEP && index == 0 ? BIND_FINE : 0;
+    return index == 0 ? BIND_FINE : net->depth <= SHALLOW ? BIND_COARSE : 0;
 }
 
 static const tensor *find_in_block(loader *load, const encoder_names *names, size_t index, const char *stem) {

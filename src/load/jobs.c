@@ -37,7 +37,7 @@ static size_t job_floats(const read_job *job) {
 
 static void pack_slice(const kernel_table *kernels, const weight_slice *slice, matrix stack,
                        const float *bias, float *scratch) {
-    const linear_layer *layer = slice->layer;
+    linear_layer *layer = slice->layer;
     matrix weight = matrix_rows(stack, slice->first, layer->outputs);
     if (slice->transposed) {
         weight = matrix_over(scratch + pack_scratch(layer->inputs), layer->outputs, layer->inputs);

@@ -6,7 +6,7 @@
 enum { MAX_STACK = 3 };
 
 typedef struct weight_slice {
-    const linear_layer *layer;
+    linear_layer *layer;
     size_t first; /* row of the stack */
     bool transposed;
     struct weight_slice *next;

@@ -27,6 +27,13 @@ static size_t part_size(size_t total, size_t parts, size_t unit) {
     return round_up(divide_up(total, size_max(parts, 1)), unit);
 }
 
+/* Floats for a block of rows. Each block fetches all the weights, so where those far exceed the second-level
+ * cache it is better that the rows overflow it too. */
+static size_t row_budget(const linear_layer *layer) {
+    const size_t weights = layer->outputs * format_words(layer->format, layer->inputs);
+    return weights > 1 << 20 ? 2 * SCRATCH_BUDGET : SCRATCH_BUDGET * 7 / 8;
+}
+
 void linear(workspace *work, const linear_layer *layer, matrix x, matrix y, epilogue finish) {
     if (x.rows == 0)
         return;
@@ -36,7 +43,7 @@ void linear(workspace *work, const linear_layer *layer, matrix x, matrix y, epil
 
     /* Threads share out the rows if there are enough, and otherwise the outputs as well. */
     const size_t ways = size_max(1, size_min(threads, x.rows / (LEAST_TASK_TILES * tile)));
-    const size_t blocks = round_up(divide_up(linear_scratch(layer, x.rows), SCRATCH_BUDGET * 7 / 8), ways);
+    const size_t blocks = round_up(divide_up(linear_scratch(layer, x.rows), row_budget(layer)), ways);
     linear_job job = {kernels, layer, x, y, finish, part_size(x.rows, blocks, tile), 0, 0};
     const size_t down = divide_up(x.rows, job.rows);
     job.cols = part_size(y.cols, threads / ways, WIDEST_PANEL);

@@ -149,6 +149,29 @@ static void outliers_that_meet_small_weights(void **state) {
     check_operands(x, weight, 0);
 }
 
+/* Each result relative to the size of its own terms, since the few large ones would hide the rest. */
+static void a_huge_input_that_only_some_outputs_read(void **state) {
+    (void)state;
+    for (size_t readers = 1; readers <= 64; readers *= 8) {
+        const matrix x = random_matrix(3, 256, 1), weight = random_matrix(128, 256, 1),
+                     y = random_matrix(3, 128, 1);
+        for (size_t row = 0; row < weight.rows; row++) {
+            AT(x, row % x.rows, 9) = 1e5f;
+            AT(weight, row, 9) *= row < readers ? 1 : 1e-5f;
+        }
+        EACH_TIER (tier) {
+            if (tier->format >= FORMAT_I16)
+                continue;
+            const linear_layer layer = packed(tier, weight, test_memory());
+            run(tier, &layer, 0, x, y, EPILOGUE_STORE);
+            EACH_CELL (y, row, col)
+                if (col >= readers)
+                    assert_below(fabs(AT(y, row, col) - dot(x, row, weight, col)), 1e-5);
+        }
+        matrices_release();
+    }
+}
+
 static void operands_of_very_different_size(void **state) {
     (void)state;
     static const float sizes[][2] = {
@@ -181,6 +204,7 @@ int main(void) {
         cmocka_unit_test(rows_with_a_large_mean),
         cmocka_unit_test(smooth_rows),
         cmocka_unit_test(outliers_that_meet_small_weights),
+        cmocka_unit_test(a_huge_input_that_only_some_outputs_read),
         cmocka_unit_test(operands_of_very_different_size),
         cmocka_unit_test(parallel_rows_do_not_overflow),
     };

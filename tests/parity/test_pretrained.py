@@ -34,6 +34,9 @@ TEXTS = [
 ]
 LABELS = ["an astronaut", "a cat", "a cup of coffee", "a rocket", "a motorcycle", "the night sky"]
 
+KERNELS = [f"{tier}-{way}" for tier in ("avx512", "avx2-vnni", "avx2") for way in ("paired", "plain")] + [
+    "neon"
+]
 FLAT = ["white", "black", "grey", "navy"]
 
 # New inputs, or a change in the oracle, give the kept results a new folder.
@@ -125,17 +128,16 @@ def job(request, photos, tmp_path_factory):
 
 
 @pytest.mark.parametrize("precision", ["f32", "i16", "i8"])
-def test_vectors(cli, job, precision, backend, report):
-    if backend in ("generic", "blas"):
-        pytest.skip("too slow at this size")
+def test_vectors(cli, job, precision, report):
     expected = np.array(job.float64["vector"])
-    actual = cli.embed(*job.arguments, "--precision", precision, "--backend", backend)
-    error, cosine = relative_error(actual, expected), lowest_cosine(actual, expected)
-    report(f"worst error {error:.1e}, lowest cosine {cosine:.5f} ({job.source})")
-    if precision == "i8":
-        assert cosine >= 0.995
-    else:
-        assert error <= (f32_bound(job.float32["vector"], expected) if precision == "f32" else 5e-3)
+    errors = {
+        name: relative_error(cli.embed(*job.arguments, "--precision", precision, "--backend", name), expected)
+        for name in KERNELS
+        if cli.call("mmt-inspect", "--random", 1, "--precision", precision, "--backend", name).returncode == 0
+    }
+    report(", ".join(f"{name} {error:.1e}" for name, error in errors.items()) + f" ({job.source})")
+    bound = {"f32": f32_bound(job.float32["vector"], expected), "i16": 5e-3, "i8": 0.1}[precision]
+    assert max(errors.values()) <= bound
 
 
 def test_python_gives_the_commands_results(cli, job):

@@ -33,6 +33,31 @@ static void measure_weights(const linear_layer *layer, matrix weight) {
     }
 }
 
+/* Whether some input reaches many outputs a thousand times more weakly than the others. No balance then suits
+ * it: were that input huge, it would swamp the paired sums of those outputs. Each eighth row is enough to
+ * tell. */
+static bool has_uneven_column(const linear_layer *layer, matrix weight, float *counts) {
+    enum { SAMPLE = 8, LEAST_ROWS = 64 };
+    const size_t n = weight.cols;
+    memset(counts, 0, round_up(n, LANES) * sizeof(float));
+    for (size_t row = 0; row < weight.rows; row += SAMPLE) {
+        const float *values = matrix_row(weight, row);
+        vec size = {0};
+        for (size_t i = 0; i < n; i += LANES)
+            size += vec_abs(vec_load_upto(values + i, n - i));
+        const float least = 1e-3f * vec_sum(size) / sqrtf((float)weight.rows);
+        for (size_t i = 0; i < n; i += LANES) {
+            const ivec weak =
+                vec_abs(vec_load_upto(values + i, n - i)) < vec_abs(vec_load(layer->balance + i)) * least;
+            vec_store(counts + i, vec_load(counts + i) + (vec)(weak & (ivec)vec_all(1)));
+        }
+    }
+    for (size_t i = 0; i < n && weight.rows >= LEAST_ROWS; i++)
+        if (counts[i] * SAMPLE * 3 > (float)weight.rows && fabsf(layer->balance[i]) > 1e-14f)
+            return true;
+    return false;
+}
+
 static void balance_columns(const linear_layer *layer, matrix weight, float *inverse) {
     measure_weights(layer, weight);
     double total = 0;
@@ -64,12 +89,14 @@ static matrix scaled_rows(const linear_layer *layer, const preparation *how, mat
     return words;
 }
 
-static void pack(const linear_layer *layer, matrix weight, float *scratch) {
+static void pack(linear_layer *layer, matrix weight, float *scratch) {
     float *inverse = scratch + ROW_GROUP * staging_stride(layer->inputs);
     float *room = inverse + staging_stride(layer->inputs);
     const preparation how = {layer->format, inverse, NULL, scratch};
     if (layer->format != FORMAT_F32)
         balance_columns(layer, weight, inverse);
+    if (layer->format == FORMAT_F32_PAIRED && has_uneven_column(layer, weight, room))
+        layer->format = FORMAT_F32;
 
     const size_t depth = format_words(layer->format, layer->inputs), full = PANEL;
     for (size_t start = 0; start < layer->outputs; start += full) {

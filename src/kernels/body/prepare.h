@@ -65,8 +65,8 @@ INLINE void butterflies(vec v[4]) {
 }
 
 /* Mixes each four vectors that lie `apart` floats from each other, in so many rounds. From the third round
- * on, it mixes their lanes. Returns the peak. */
-INLINE float hadamard_pass(float *row, size_t n, size_t apart, size_t rounds) {
+ * on, it mixes their lanes. Returns the peaks, which cost nothing where they are not used. */
+INLINE vec hadamard_pass(float *row, size_t n, size_t apart, size_t rounds) {
     vec peak = {0};
     for (float *block = row; block < row + n; block += 4 * apart)
         for (size_t i = 0; i < apart; i += LANES) {
@@ -85,7 +85,7 @@ INLINE float hadamard_pass(float *row, size_t n, size_t apart, size_t rounds) {
             peak = vec_max(
                 peak, vec_max(vec_max(vec_abs(v[0]), vec_abs(v[1])), vec_max(vec_abs(v[2]), vec_abs(v[3]))));
         }
-    return vec_peak(peak);
+    return peak;
 }
 
 /* The largest power of two that divides a row, up to 256. Past that, errors fall no further. */
@@ -97,11 +97,14 @@ INLINE size_t rotation_size(size_t n) {
  * Hadamard transform, which spreads it out and multiplies their dot product by the transform's size.
  * Returns the row's new peak. */
 INLINE float hadamard_rotate(float *row, size_t n) {
-    const size_t size = rotation_size(n);
-    float peak = hadamard_pass(row, n, LANES, 2 + __builtin_ctz(LANES));
-    for (size_t mixed = 4 * LANES; mixed < size; mixed *= 4)
+    const size_t size = rotation_size(n), rounds = 2 + __builtin_ctz(LANES);
+    if (size == (size_t)4 * LANES)
+        return vec_peak(hadamard_pass(row, n, LANES, rounds));
+    hadamard_pass(row, n, LANES, rounds);
+    vec peak = {0};
+    for (size_t mixed = (size_t)4 * LANES; mixed < size; mixed *= 4)
         peak = 4 * mixed <= size ? hadamard_pass(row, n, mixed, 2) : hadamard_pass(row, n, mixed / 2, 1);
-    return peak;
+    return vec_peak(peak);
 }
 
 /* For the rare row whose squares leave the range of a float. */
@@ -131,53 +134,67 @@ INLINE float byte_limit(operand_format format, bool weights) {
     return is_paired(format) ? 63.0f + !weights : I8_PEAK;
 }
 
-/* Writes staged * gain in the format, and then zeros to the end of the last step and a vector beyond. */
-INLINE void scale_and_store(operand_format format, const float *staged, size_t n, vec gain, float *words) {
+/* From element `phase` on, this marks the first word of each step. */
+static const float STEP_STARTS[] = {1, 0, 0, 1, 0, 0, 1, 0, 0, 1, 0, 0, 1, 0, 0, 1, 0, 0, 1, 0};
+
+/* Writes staged * gain in the format, and then zeros to the end of the last step and a vector beyond. For
+ * floats it gives the sum of a0 a1 over the steps. */
+INLINE void scale_and_store(operand_format format, float *const staged[ROW_GROUP], size_t n,
+                            const vec gains[ROW_GROUP], matrix words, row_terms *terms) {
     const size_t each = format >= FORMAT_I8 ? 4 : format >= FORMAT_I16 ? 2 : 1;
-    for (size_t i = 0; i < n; i += LANES) {
-        const vec value = vec_load(staged + i) * gain;
+    vec pairs[ROW_GROUP] = {0};
+    for (size_t i = 0, phase = 0; i < n; i += LANES, phase = (phase + LANES) % 3)
+        EACH_ROW (r) {
+            const vec value = vec_load(staged[r] + i) * gains[r];
+            if (format < FORMAT_I16) {
+                vec_store(matrix_row(words, r) + i, value);
+                pairs[r] =
+                    vec_fma(value, vec_load(staged[r] + i + 1) * vec_load(STEP_STARTS + phase), pairs[r]);
+            }
 #if HAS_INTEGERS
-        if (format >= FORMAT_I8)
-            vec_store_i8(words + i / each, value);
-        else if (format >= FORMAT_I16)
-            vec_store_i16(words + i / each, value);
-        else
+            if (format >= FORMAT_I8)
+                vec_store_i8(matrix_row(words, r) + i / each, value);
+            else if (format >= FORMAT_I16)
+                vec_store_i16(matrix_row(words, r) + i / each, value);
 #endif
-            vec_store(words + i, value);
+        }
+    EACH_ROW (r) {
+        terms[r].term = format < FORMAT_I16 ? vec_sum(pairs[r] * gains[r]) : 0;
+        EACH (j, 2)
+            vec_store(matrix_row(words, r) + round_up(n, LANES) / each + j * LANES, vec_all(0));
     }
-    vec_store(words + round_up(n, LANES) / each, vec_all(0));
-    vec_store(words + round_up(n, LANES) / each + LANES, vec_all(0));
 }
 
-/* Gives what a row adds to each of its sums by itself: a0 a1 for each pair, and for weights their product
- * with I8_OFFSET. That offset makes a byte unsigned. Inputs get it here, but for the second word of a pair,
- * which goes to the signed side of the product. */
-INLINE float finish_words(operand_format format, bool weights, float *words, size_t count) {
-    static const uint32_t in_turn[] = {~0u, 0, 0,   ~0u, 0, 0,   ~0u, 0, 0,   ~0u,
-                                       0,   0, ~0u, 0,   0, ~0u, 0,   0, ~0u, 0};
-    vec sum = {0};
-    for (size_t i = 0, phase = 0; i < count; i += LANES, phase = (phase + LANES) % 3) {
-        const uvec firsts = (uvec)vec_load((const float *)in_turn + phase),
-                   seconds =
-                       is_paired(format) ? (uvec)vec_load((const float *)in_turn + phase + 2) : (uvec){0};
-        const uvec offsets = ~seconds & (format >= FORMAT_I8 ? I8_OFFSET * 0x01010101u : 0);
-        const uvec values = (uvec)vec_load(words + i),
-                   moved = (uvec)add_values(FORMAT_I8, (vec)values, (vec)offsets);
-        const uvec next = is_paired(format) ? (uvec)vec_load(words + i + 1) & firsts : (uvec){0};
-        if (is_paired(format))
-            sum = multiply_add(format, sum, (vec)moved, (vec)next);
-        if (format >= FORMAT_I8 && weights) /* the first product had an offset that the tile's has not */
-            sum = (vec)((uvec)multiply_add(format, sum, (vec)offsets, (vec)values) -
-                        (uvec)multiply_add(format, vec_all(0), (vec)offsets, (vec)next));
-        else if (format >= FORMAT_I8)
-            vec_store(words + i, (vec)moved);
+/* Adds what a vector of a row's integer words contributes to each of its sums by itself: a0 a1 for each pair,
+ * and for weights their product with I8_OFFSET. That offset makes a byte unsigned. Inputs get it here, but
+ * for the second word of a pair, which goes to the signed side of the product. */
+INLINE vec finish_vector(operand_format format, bool weights, vec sum, float *words, size_t phase) {
+    const ivec firsts = vec_load(STEP_STARTS + phase) > 0,
+               seconds = is_paired(format) ? vec_load(STEP_STARTS + phase + 2) > 0 : (ivec){0};
+    const vec offsets = (vec)((uvec)~seconds & I8_OFFSET * 0x01010101u), values = vec_load(words);
+    const vec moved = format >= FORMAT_I8 ? add_values(format, values, offsets) : values;
+    const vec next = (vec)(is_paired(format) ? (ivec)vec_load(words + 1) & firsts : (ivec){0});
+    if (is_paired(format))
+        sum = multiply_add(format, sum, moved, next);
+    if (format >= FORMAT_I8 && weights) /* b0 has no offset in the tile */
+        return (vec)((uvec)multiply_add(format, sum, offsets, values) -
+                     (uvec)multiply_add(format, vec_all(0), offsets, next));
+    if (format >= FORMAT_I8)
+        vec_store(words, moved);
+    return sum;
+}
+
+INLINE void finish_words(operand_format format, bool weights, matrix words, row_terms *terms) {
+    vec sums[ROW_GROUP] = {0};
+    for (size_t i = 0, phase = 0; i < words.cols; i += LANES, phase = (phase + LANES) % 3)
+        EACH_ROW (r)
+            sums[r] = finish_vector(format, weights, sums[r], matrix_row(words, r) + i, phase);
+    EACH_ROW (r) {
+        uint32_t total = 0;
+        for (size_t lane = 0; lane < LANES; lane++)
+            total += ((uvec)sums[r])[lane];
+        memcpy(&terms[r].term, &total, sizeof total);
     }
-    if (format < FORMAT_I16)
-        return vec_sum(sum);
-    uint32_t total = 0;
-    EACH (lane, LANES)
-        total += ((uvec)sum)[lane];
-    return ((vec)(uvec){total})[0];
 }
 
 INLINE void prepare_in_format(operand_format format, const preparation *how, matrix x, matrix words,
@@ -193,7 +210,7 @@ INLINE void prepare_in_format(operand_format format, const preparation *how, mat
         row_group(x, first, rows);
         find_means(how, rows, n, terms);
         const row_sizes sizes = centre_and_balance(how, rows, n, terms, staged);
-        for (size_t i = round_up(n, LANES); i < padded; i += LANES)
+        for (size_t i = round_up(n, LANES); i < padded + LANES; i += LANES)
             EACH_ROW (r)
                 vec_store(staged[r] + i, vec_all(0));
 
@@ -202,15 +219,14 @@ INLINE void prepare_in_format(operand_format format, const preparation *how, mat
             units[r] = format >= FORMAT_I8
                            ? hadamard_rotate(staged[r], padded) / byte_limit(format, weights)
                            : choose_unit(format, staged[r], n, sizes.squares[r], sizes.peak[r]);
+        vec gains[ROW_GROUP];
         EACH_ROW (r) {
             terms[r].scale = units[r] < 0x1p-126f ? 0 : units[r] / growth;
-            scale_and_store(format, staged[r], padded, vec_all(units[r] < 0x1p-126f ? 0 : 1 / units[r]),
-                            matrix_row(words, first + r));
+            gains[r] = vec_all(units[r] < 0x1p-126f ? 0 : 1 / units[r]);
         }
-        EACH_ROW (r)
-            terms[r].term = format == FORMAT_I16
-                                ? 0
-                                : finish_words(format, weights, matrix_row(words, first + r), words.cols);
+        scale_and_store(format, staged, padded, gains, matrix_rows(words, first, ROW_GROUP), terms);
+        if (format > FORMAT_I16)
+            finish_words(format, weights, matrix_rows(words, first, ROW_GROUP), terms);
     }
 }
 

@@ -4,7 +4,7 @@
 
 #include "kernels/body/elementary.h"
 
-enum { MOST_ROWS = 6 };
+enum { MOST_ROWS = 6, LINE = 64 /* bytes in a line of the cache */ };
 
 typedef struct tile {
     const float *a;
@@ -60,8 +60,9 @@ INLINE void add_word(operand_format format, size_t rows, size_t vectors, tile_su
     }
 }
 
-/* `format`, `rows` and `vectors` are constants here, so the sums live in registers. */
-INLINE void tile_of_size(size_t vectors, size_t rows, operand_format format, const tile *t) {
+/* All but t are constants here, so the sums live in registers. A `hungry` tile is one of few in its panel,
+ * and must fetch several lines a step. */
+INLINE void tile_of_size(size_t vectors, size_t rows, operand_format format, bool hungry, const tile *t) {
     if (rows > TILE_ROWS(format))
         __builtin_unreachable();
     tile_sums sums;
@@ -80,6 +81,8 @@ INLINE void tile_of_size(size_t vectors, size_t rows, operand_format format, con
          */
         __asm__("" : "+r"(a.upper), "+r"(a.lower), "+r"(a.apart), "+r"(ahead));
         __builtin_prefetch(ahead, 0, 2);
+        for (size_t at = LINE; hungry && at < t->ahead_step; at += LINE)
+            __builtin_prefetch(ahead + at, 0, 2);
         if (is_paired(format))
             add_pair(format, rows, vectors, sums, a, b);
         add_word(format, rows, vectors, sums, a, b, pace - 1);
@@ -99,7 +102,10 @@ INLINE void tile_of_size(size_t vectors, size_t rows, operand_format format, con
 }
 
 INLINE void tile_of_height(operand_format format, size_t rows, const tile *t) {
-    WITH_CONSTANT_VECTORS(t->c.cols, tile_of_size, rows, format, t);
+    if (t->ahead_step > LINE && t->c.cols == PANEL)
+        tile_of_size(TILE_VECTORS, rows, format, true, t);
+    else
+        WITH_CONSTANT_VECTORS(t->c.cols, tile_of_size, rows, format, false, t);
 }
 
 INLINE void tile_of_format(operand_format format, const tile *t) {
