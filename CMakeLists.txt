@@ -7,6 +7,7 @@ project(libmmt VERSION ${version} DESCRIPTION "A picture and a text in, one fuse
 option(MMT_BUILD_TOOLS "Build the command-line programs and examples" ${PROJECT_IS_TOP_LEVEL})
 option(MMT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(MMT_INSTALL "Make install and package rules" ${PROJECT_IS_TOP_LEVEL})
+option(MMT_STATIC_PROGRAMS "Link the programs statically" OFF)
 option(MMT_WERROR "Make warnings errors" OFF)
 option(MMT_FUZZ "Build the libFuzzer targets (needs clang)" OFF)
 set(MMT_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
@@ -27,8 +28,11 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes -Wvla
+                    $<$<C_COMPILER_ID:Clang,AppleClang>:-Wno-enum-float-conversion>
                     $<$<BOOL:${MMT_WERROR}>:-Werror>)
-add_link_options(LINKER:--as-needed)
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  add_link_options(LINKER:--as-needed)
+endif()
 if(MMT_SANITIZE)
   add_compile_options(-fsanitize=${MMT_SANITIZE} -fno-sanitize-recover=all -g1)
   add_link_options(-fsanitize=${MMT_SANITIZE})
@@ -37,7 +41,7 @@ if(MMT_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
 
-set(mmt_modules libjpeg libwebpdemux libwebp zlib jansson libutf8proc) # pkg-config's names
+set(mmt_modules libjpeg libwebpdemux libwebp libgif zlib jansson libutf8proc) # pkg-config's names
 add_subdirectory(src)
 if(MMT_BUILD_TESTS)
   enable_testing()

@@ -3,14 +3,24 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(MMT_DEPS REQUIRED IMPORTED_TARGET GLOBAL ${mmt_modules})
 find_path(MMT_STB_INCLUDE stb_image.h PATH_SUFFIXES stb REQUIRED)
 set(dependencies PkgConfig::MMT_DEPS Threads::Threads m ${CMAKE_DL_LIBS})
+if(MMT_STATIC_PROGRAMS)
+  set(program_dependencies -static ${MMT_DEPS_STATIC_LDFLAGS} Threads::Threads m ${CMAKE_DL_LIBS})
+else()
+  set(program_dependencies ${dependencies})
+endif()
 
-# A file named after an instruction set is compiled for it, and only where it can run.
+# A file named after an instruction set or a system is compiled for it, and only where it can run.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   list(FILTER sources EXCLUDE REGEX "avx(2|512)\\.c$")
 endif()
 if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   list(FILTER sources EXCLUDE REGEX "neon\\.c$")
+endif()
+if(WIN32)
+  list(FILTER sources EXCLUDE REGEX "posix\\.c$")
+else()
+  list(FILTER sources EXCLUDE REGEX "windows\\.c$")
 endif()
 foreach(source IN LISTS sources)
   if(source MATCHES "avx2\\.c$")
@@ -28,6 +38,7 @@ target_include_directories(mmt_objects SYSTEM PRIVATE ${MMT_STB_INCLUDE})
 target_link_libraries(mmt_objects PRIVATE ${dependencies})
 target_compile_options(mmt_objects PRIVATE -fno-fast-math -ffp-contract=off -fno-math-errno -fno-lto
                                            $<$<CONFIG:>:-O3>)
+target_compile_definitions(mmt_objects PRIVATE MMT_BUILDING)
 set_target_properties(mmt_objects PROPERTIES C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON
                                              UNITY_BUILD OFF)
 set(objects $<TARGET_OBJECTS:mmt_objects>)
@@ -36,7 +47,9 @@ set(objects $<TARGET_OBJECTS:mmt_objects>)
 add_library(mmt_internal STATIC EXCLUDE_FROM_ALL ${objects})
 target_include_directories(mmt_internal PUBLIC ../include .)
 target_include_directories(mmt_internal SYSTEM PUBLIC ${MMT_STB_INCLUDE})
-target_link_libraries(mmt_internal PUBLIC ${dependencies})
+target_link_libraries(mmt_internal PUBLIC ${program_dependencies})
+target_compile_options(mmt_internal INTERFACE ${MMT_DEPS_CFLAGS})
+target_compile_definitions(mmt_internal INTERFACE MMT_STATIC)
 
 # Before 1.0, a minor version may change the ABI.
 add_library(mmt_shared SHARED ${objects})
@@ -45,11 +58,16 @@ set_target_properties(mmt_shared PROPERTIES EXPORT_NAME mmt VERSION ${PROJECT_VE
 
 # Visibility means nothing in an archive, so the objects are joined into one whose hidden symbols are local.
 # Its section groups go too, or the host's linker could drop a section that those symbols are in.
-set(joined ${CMAKE_CURRENT_BINARY_DIR}/mmt$<CONFIG>.o)
-add_custom_command(OUTPUT ${joined} DEPENDS mmt_objects ${objects} COMMAND_EXPAND_LISTS VERBATIM
-                   COMMAND ${CMAKE_LINKER} -r -o ${joined} ${objects}
-                   COMMAND ${CMAKE_OBJCOPY} --localize-hidden --remove-section=.group ${joined})
-add_library(mmt_static STATIC ${joined})
+if(WIN32 OR APPLE) # these linkers can't do that
+  add_library(mmt_static STATIC ${objects})
+  target_compile_definitions(mmt_static INTERFACE MMT_STATIC)
+else()
+  set(joined ${CMAKE_CURRENT_BINARY_DIR}/mmt$<CONFIG>.o)
+  add_custom_command(OUTPUT ${joined} DEPENDS mmt_objects ${objects} COMMAND_EXPAND_LISTS VERBATIM
+                     COMMAND ${CMAKE_LINKER} -r -o ${joined} ${objects}
+                     COMMAND ${CMAKE_OBJCOPY} --localize-hidden --remove-section=.group ${joined})
+  add_library(mmt_static STATIC ${joined})
+endif()
 set_target_properties(mmt_static PROPERTIES EXPORT_NAME static LINKER_LANGUAGE C)
 
 foreach(library mmt_shared mmt_static)

@@ -16,7 +16,17 @@ extern "C" {
 #endif
 
 #define MMT_VERSION "0.2.0"
+
+/* On Windows, define MMT_STATIC to link the static library. */
+#if defined(_WIN32) && defined(MMT_BUILDING)
+#define MMT_API __declspec(dllexport)
+#elif defined(_WIN32) && !defined(MMT_STATIC)
+#define MMT_API __declspec(dllimport)
+#elif defined(__GNUC__) && !defined(_WIN32)
 #define MMT_API __attribute__((visibility("default")))
+#else
+#define MMT_API
+#endif
 
 /* The MMT_VERSION of the library that is linked. */
 MMT_API const char *mmt_version(void);
@@ -275,6 +285,9 @@ MMT_API mmt_status mmt_session_create(const mmt_session_options *options, mmt_se
 MMT_API void mmt_session_free(mmt_session *session);
 
 MMT_API size_t mmt_session_threads(const mmt_session *session);
+
+/* How many texts mmt_embed and mmt_predict have cut in this session because `truncate` was set. */
+MMT_API size_t mmt_session_texts_cut(const mmt_session *session);
 
 /* One vector an input: `vectors` is [count, info->dim] and has room for `capacity` floats.
  * `errors` is NULL or [count]. An input that fails gets its own error and a row of NaN, and does not stop

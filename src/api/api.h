@@ -3,9 +3,12 @@
 
 #include "models/model.h"
 
+#include <stdatomic.h>
+
 struct mmt_session {
     pool *workers;
     double max_seconds;
+    atomic_size_t texts_cut;
     size_t decoding_bytes; /* the budget of a batch's pictures */
     kernel_table kernels;  /* for mmt_attention */
     arena layout, rgb;     /* what mmt_input_layout and mmt_image_decode last gave */
@@ -15,17 +18,8 @@ struct mmt_session {
 /* Put it first in a public call that reads, waits or joins. A cancelled thread then goes on to the end of the
  * call, rather than leave workers running on its stack. */
 #define HOLD_CANCELLATION                                                                                    \
-    __attribute__((cleanup(restore_cancellation), unused)) const int cancellation = hold_cancellation()
-
-static inline int hold_cancellation(void) {
-    int before;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &before);
-    return before;
-}
-
-static inline void restore_cancellation(const int *before) {
-    pthread_setcancelstate(*before, NULL);
-}
+    __attribute__((cleanup(system_restore_cancellation), unused)) const int cancellation =                   \
+        system_hold_cancellation()
 
 /* Checks the session and readies it for a call: what the last one left in it is gone. */
 mmt_status session_begin(mmt_session *session, mmt_error *error);

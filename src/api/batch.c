@@ -2,7 +2,7 @@
  * While there is a chunk for every thread, each thread decodes and runs its own; the threads share the work
  * on the rest. */
 #include "api/api.h"
-#include "base/clock.h"
+#include "base/system.h"
 
 #include <math.h>
 #include <stdatomic.h>
@@ -56,7 +56,10 @@ static mmt_status read_input(batch *job, size_t index, arena *memory, sample *re
     error_clear(error);
     if (index > 0 && job->deadline > 0 && seconds_now() > job->deadline)
         return FAIL(error, MMT_ERROR_TIMEOUT, "not started within the session's max_seconds");
-    return model_read(job->model, &job->inputs[index], &job->decoding, memory, read, error);
+    TRY(model_read(job->model, &job->inputs[index], &job->decoding, memory, read, error));
+    if ((read->partner ? read->partner : read)->text.cut)
+        job->session->texts_cut++;
+    return MMT_OK;
 }
 
 static void run_chunk(batch *job, size_t chunk, arena *memory, pool *workers) {

@@ -45,6 +45,10 @@ size_t mmt_session_threads(const mmt_session *session) {
     return session ? pool_threads(session->workers) : 0;
 }
 
+size_t mmt_session_texts_cut(const mmt_session *session) {
+    return session ? session->texts_cut : 0;
+}
+
 mmt_status session_begin(mmt_session *session, mmt_error *error) {
     error_clear(error);
     REQUIRE(session, error);

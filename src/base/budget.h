@@ -2,13 +2,11 @@
  * request is met in the end, and the total stays within the limit and that one holder's share. */
 #pragma once
 
-#include <pthread.h>
-#include <stdbool.h>
-#include <stddef.h>
+#include "base/system.h"
 
 typedef struct budget {
-    pthread_mutex_t lock;
-    pthread_cond_t freed;
+    system_lock lock;
+    system_signal freed;
     size_t left;
     bool overdrawn;
 } budget;
@@ -24,7 +22,7 @@ typedef struct budget_share {
 size_t budget_for_process(void);
 
 static inline budget budget_of(size_t bytes) {
-    return (budget){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, bytes, false};
+    return (budget){SYSTEM_LOCK_INITIALISER, SYSTEM_SIGNAL_INITIALISER, bytes, false};
 }
 
 /* Call it before allocating so many more bytes. It may wait for other holders. */

@@ -3,11 +3,8 @@
 #include "base/file.h"
 
 #include <limits.h>
-#include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <sys/auxv.h>
-#include <unistd.h>
 
 #if defined(__x86_64__)
 #include <cpuid.h>
@@ -47,7 +44,7 @@ unsigned cpu_features(void) {
         known = features = ask_processor();
 #elif defined(__aarch64__)
     features |= CPU_NEON;
-    if (getauxval(AT_HWCAP) & HWCAP_ASIMDDP)
+    if (system_has_byte_products())
         features |= CPU_NEON_DOT;
 #endif
     return features;
@@ -78,7 +75,7 @@ size_t cpu_quota(const char *membership, const char *root) {
     arena memory = {0};
     size_t least = SIZE_MAX;
     char *lines = arena_printf(&memory, "%s", read_or_empty(&memory, membership));
-    for (char *line; (line = strsep(&lines, "\n"));) {
+    for (char *line; lines && (line = strtok_r(lines, "\n", &lines));) {
         char *group = strchr(line, '/');
         if (!group || !(strstr(line, "::/") || strstr(line, "cpu:/") || strstr(line, "cpu,")))
             continue;
@@ -92,8 +89,6 @@ size_t cpu_quota(const char *membership, const char *root) {
 }
 
 size_t cpu_count(void) {
-    cpu_set_t allowed;
-    const long count = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed)
-                                                                           : sysconf(_SC_NPROCESSORS_ONLN);
-    return count > 1 ? size_min((size_t)count, cpu_quota("/proc/self/cgroup", "/sys/fs/cgroup")) : 1;
+    const size_t count = system_processors();
+    return count > 1 ? size_min(count, cpu_quota("/proc/self/cgroup", "/sys/fs/cgroup")) : 1;
 }

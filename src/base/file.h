@@ -2,8 +2,7 @@
 #pragma once
 
 #include "base/memory.h"
-
-#include <sys/stat.h>
+#include "base/system.h"
 
 typedef struct byte_span {
     const uint8_t *data;
@@ -19,9 +18,9 @@ mmt_status file_read_open(int descriptor, const char *name, size_t limit, arena 
 
 /* Opens a file to read, but refuses a pipe or a device without waiting for it. After a failure *descriptor is
  * -1. */
-mmt_status file_open_regular(const char *path, int *descriptor, struct stat *about, mmt_error *error);
+mmt_status file_open_regular(const char *path, int *descriptor, file_facts *about, mmt_error *error);
 
-/* Fails with the system's words for errno. */
+/* Fails with the system's words for errno, or with what a path is that names no file. */
 mmt_status file_error(const char *path, mmt_error *error);
 
 bool file_exists(const char *path);
@@ -31,6 +30,12 @@ bool file_is_folder(const char *path);
  * leaves the folder is an error; `name` is the key that gave it. */
 mmt_status path_within(const char *folder, const char *name, const char *path, arena *memory,
                        const char **joined, mmt_error *error);
+
+/* What follows the last separator. */
+const char *path_name(const char *path);
+
+/* Whether it is a URL or a data URI, which is never fetched or decoded. */
+bool path_is_address(const char *path);
 
 /* `path` if it is a folder, or else the folder that it lies in, with no slash at the end. NULL without
  * memory. */

@@ -10,10 +10,14 @@ typedef enum picture_format {
     PICTURE_PNG,
     PICTURE_WEBP,
     PICTURE_GIF,
-    PICTURE_BMP
+    PICTURE_BMP,
+    PICTURE_HEIF,
+    PICTURE_TIFF
 } picture_format;
 
-enum { MAGIC_BYTES = 32 }; /* so many are enough */
+#define CAMERA_RAW "a camera RAW file"
+
+enum { MAGIC_BYTES = 32 }; /* so many tell every picture */
 
 /* *name is what to call the file in a message, or NULL if nothing is known of it. */
 picture_format picture_format_of(byte_span start, const char **name);

@@ -1,9 +1,9 @@
 #include "base/memory.h"
 
+#include "base/system.h"
+
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <sys/mman.h>
 
 #if defined(__has_include) && __has_include(<sanitizer/asan_interface.h>)
 #include <sanitizer/asan_interface.h>
@@ -12,7 +12,7 @@
 #define ASAN_UNPOISON_MEMORY_REGION(start, size) ((void)0)
 #endif
 
-enum { LINE = 64, SMALL = 16, FIRST_CHUNK = 16 << 10, HUGE_PAGE = 2 << 20, LARGEST_GROWTH = 32 << 20 };
+enum { SMALL = 16, FIRST_CHUNK = 16 << 10, LARGEST_GROWTH = 32 << 20 };
 
 /* A small chunk's bytes follow this header. A large one's are mapped apart, so that a leak checker can follow
  * the list. */
@@ -22,26 +22,13 @@ struct arena_chunk {
     size_t size, used;
 };
 
-/* Large chunks are mapped on huge pages: faulting in small ones would take most of a model's loading time. */
-static void *map_huge(size_t size) {
-    char *map = mmap(NULL, size + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (map == MAP_FAILED)
-        return NULL;
-    const size_t lead = round_up((uintptr_t)map, HUGE_PAGE) - (uintptr_t)map;
-    if (lead)
-        munmap(map, lead);
-    munmap(map + lead + size, HUGE_PAGE - lead);
-    madvise(map + lead, size, MADV_HUGEPAGE);
-    return map + lead;
-}
-
 static bool add_chunk(arena *memory, size_t room) {
     const bool large = room > HUGE_PAGE / 2;
-    const size_t size = round_up(room, large ? HUGE_PAGE : LINE);
-    arena_chunk *chunk = aligned_alloc(LINE, LINE + (large ? 0 : size));
-    char *bytes = !chunk ? NULL : large ? map_huge(size) : (char *)chunk + LINE;
+    const size_t size = round_up(room, large ? HUGE_PAGE : CACHE_LINE);
+    arena_chunk *chunk = system_allocate(CACHE_LINE + (large ? 0 : size));
+    char *bytes = !chunk ? NULL : large ? system_map(size) : (char *)chunk + CACHE_LINE;
     if (!bytes) {
-        free(chunk);
+        system_free(chunk);
         return false;
     }
     *chunk = (arena_chunk){memory->chunks, bytes, size, 0};
@@ -54,7 +41,7 @@ void *arena_alloc(arena *memory, size_t count, size_t size) {
     const size_t bytes = size_mul(count, size);
     if (bytes > PTRDIFF_MAX / 2)
         return NULL;
-    const size_t alignment = bytes >= LINE ? LINE : SMALL;
+    const size_t alignment = bytes >= CACHE_LINE ? CACHE_LINE : SMALL;
     const size_t span = round_up(bytes + 1, SMALL); /* the spare byte lets AddressSanitizer see an overrun */
     arena_chunk *chunk = memory->chunks;
     while (chunk && round_up(chunk->used, alignment) + span > chunk->size)
@@ -133,8 +120,8 @@ void arena_free(arena *memory) {
         next = chunk->next;
         ASAN_UNPOISON_MEMORY_REGION(chunk->bytes, chunk->size);
         if (chunk->size >= HUGE_PAGE)
-            munmap(chunk->bytes, chunk->size);
-        free(chunk);
+            system_unmap(chunk->bytes, chunk->size);
+        system_free(chunk);
     }
     *memory = (arena){0};
 }

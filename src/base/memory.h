@@ -31,3 +31,8 @@ void *arena_grow(arena *memory, void *items, size_t *capacity, size_t needed, si
 void arena_reset(arena *memory, size_t room);
 
 void arena_free(arena *memory);
+
+/* memcpy that returns the end of the copy. */
+static inline void *copy_to_end(void *to, const void *from, size_t size) {
+    return (char *)memcpy(to, from, size) + size;
+}

@@ -1,27 +1,23 @@
 #include "base/pool.h"
 
-#include "base/clock.h"
 #include "base/cpu.h"
 #include "base/size.h"
+#include "base/system.h"
 
-#include <pthread.h>
-#include <sched.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 enum { SPINS_PER_YIELD = 64 };
 static const double BUSY_WAIT_SECONDS = 300e-6;
 
 typedef struct worker {
+    thread_start start;
     pool *owner;
-    pthread_t thread;
 } worker;
 
 /* Where threads sleep until a condition holds. */
 typedef struct gate {
-    pthread_cond_t opened;
+    system_signal opened;
     atomic_size_t sleepers;
 } gate;
 
@@ -33,9 +29,9 @@ struct pool {
     atomic_size_t unclaimed, unfinished;
 
     atomic_bool closing;
-    pthread_mutex_t lock;
+    system_lock lock;
     gate work, done;
-    pid_t process; /* in which the workers exist */
+    long process; /* in which the workers exist */
     size_t threads, started;
     worker workers[];
 };
@@ -49,25 +45,25 @@ static bool is_done(pool *p) {
 }
 
 static void gate_wait(pool *p, gate *at, bool (*ready)(pool *)) {
-    for (const double until = seconds_now() + BUSY_WAIT_SECONDS; seconds_now() < until; sched_yield())
+    for (const double until = seconds_now() + BUSY_WAIT_SECONDS; seconds_now() < until; system_yield())
         for (int spin = 0; spin < SPINS_PER_YIELD; spin++) {
             if (ready(p))
                 return;
             cpu_relax();
         }
-    pthread_mutex_lock(&p->lock);
+    system_acquire(&p->lock);
     atomic_fetch_add(&at->sleepers, 1);
     while (!ready(p))
-        pthread_cond_wait(&at->opened, &p->lock);
+        system_wait(&at->opened, &p->lock);
     atomic_fetch_sub(&at->sleepers, 1);
-    pthread_mutex_unlock(&p->lock);
+    system_release(&p->lock);
 }
 
 static void gate_open(pool *p, gate *at) {
     if (atomic_load(&at->sleepers) > 0) {
-        pthread_mutex_lock(&p->lock);
-        pthread_cond_broadcast(&at->opened);
-        pthread_mutex_unlock(&p->lock);
+        system_acquire(&p->lock);
+        system_wake_all(&at->opened);
+        system_release(&p->lock);
     }
 }
 
@@ -81,33 +77,27 @@ static void take_tasks(pool *p, size_t thread) {
     }
 }
 
-static void *worker_main(void *argument) {
-    const worker *self = argument;
+static void worker_main(thread_start *start) {
+    const worker *self = (const worker *)start;
     pool *p = self->owner;
     while (!atomic_load(&p->closing)) {
         take_tasks(p, (size_t)(self - p->workers) + 1);
         gate_wait(p, &p->work, has_work);
     }
-    return NULL;
 }
 
 mmt_status pool_revive(pool *workers, mmt_error *error) {
-    if (workers->process != getpid()) {
+    if (workers->process != system_process()) {
         /* After a fork the threads are gone, and one of them may have held the lock. */
-        workers->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-        workers->work = workers->done = (gate){PTHREAD_COND_INITIALIZER, 0};
+        workers->lock = (system_lock)SYSTEM_LOCK_INITIALISER;
+        workers->work = workers->done = (gate){SYSTEM_SIGNAL_INITIALISER, 0};
         workers->started = 0;
-        workers->process = getpid();
+        workers->process = system_process();
     }
     while (workers->started + 1 < workers->threads) {
         worker *next = &workers->workers[workers->started];
-        next->owner = workers;
-        sigset_t all, before; /* a worker inherits this mask, so the host's signals never go to it */
-        sigfillset(&all);
-        pthread_sigmask(SIG_SETMASK, &all, &before);
-        const int failed = pthread_create(&next->thread, NULL, worker_main, next);
-        pthread_sigmask(SIG_SETMASK, &before, NULL);
-        if (failed)
+        *next = (worker){{.run = worker_main}, workers};
+        if (!system_start(&next->start))
             return FAIL(error, MMT_ERROR_RESOURCES, "could not start thread %zu of %zu", workers->started + 2,
                         workers->threads);
         workers->started++;
@@ -135,11 +125,11 @@ mmt_status pool_create(size_t threads, pool **workers, mmt_error *error) {
 }
 
 void pool_free(pool *workers) {
-    if (workers && workers->process == getpid()) {
+    if (workers && workers->process == system_process()) {
         atomic_store(&workers->closing, true);
         gate_open(workers, &workers->work);
         for (size_t i = 0; i < workers->started; i++)
-            pthread_join(workers->workers[i].thread, NULL);
+            system_join(&workers->workers[i].start);
     }
     free(workers);
 }

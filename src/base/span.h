@@ -41,8 +41,19 @@ static inline bool span_is(byte_span bytes, const char *text) {
     return bytes.size == strlen(text) && span_starts_with(bytes, text);
 }
 
+/* The first place where `text`, which is short and not empty, stands; NULL if there is none. */
+static inline const uint8_t *span_find(byte_span bytes, const char *text) {
+    for (const uint8_t *at; bytes.size && (at = memchr(bytes.data, text[0], bytes.size));) {
+        bytes = span_from(bytes, (size_t)(at - bytes.data));
+        if (span_starts_with(bytes, text))
+            return at;
+        bytes = span_from(bytes, 1);
+    }
+    return NULL;
+}
+
 static inline bool span_contains(byte_span bytes, const char *text) {
-    return bytes.size && memmem(bytes.data, bytes.size, text, strlen(text));
+    return span_find(bytes, text);
 }
 
 /* An unsigned integer of `size` bytes, at most 8. */

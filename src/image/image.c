@@ -7,7 +7,6 @@
 #include "image/resize.h"
 
 #include <math.h>
-#include <unistd.h>
 
 /* A caller's image, opened: a picture to resize, or ready pixels. */
 typedef struct source {
@@ -29,19 +28,20 @@ static mmt_status open_pixels(const mmt_image *image, source *opened, mmt_error 
                          .stride = (ptrdiff_t)image->stride,
                          .width = image->width,
                          .height = image->height,
-                         .bits = 8 * image->channels};
+                         .bits = 8 * image->channels,
+                         .alpha = image->channels % 2 == 0};
     opened->picture.orientation = 1;
     return raster_open(&rows, &opened->scratch, &opened->picture, error);
 }
 
 static mmt_status read_file(const char *path, source *opened, byte_span *content, mmt_error *error) {
     int descriptor;
-    struct stat about;
+    file_facts about;
     TRY(file_open_regular(path, &descriptor, &about, error));
-    budget_claim(&opened->picture.share, (size_t)about.st_size);
+    budget_claim(&opened->picture.share, about.size);
     const mmt_status status =
         file_read_open(descriptor, path, PICTURE_MAX_BYTES, &opened->scratch, content, error);
-    close(descriptor);
+    system_close(descriptor);
     return status;
 }
 
@@ -52,6 +52,7 @@ static mmt_status open_source(const mmt_image *image, const image_recipe *recipe
         return FAIL(error, MMT_ERROR_ARGUMENT, "no picture: the mmt_image's kind is %d", (int)image->kind);
     if (!image->data && (image->kind != MMT_IMAGE_BYTES || image->size))
         return FAIL(error, MMT_ERROR_ARGUMENT, "the picture's data is NULL");
+    opened->picture.background = recipe->background;
     if (image->kind == MMT_IMAGE_FLOATS)
         return ready_from_floats(image, recipe, &opened->ready, error);
     if (image->kind == MMT_IMAGE_PIXELS)
@@ -78,7 +79,7 @@ static mmt_status close_source(source *opened, mmt_status status, mmt_error *err
 static mmt_status resize_source(source *opened, const image_recipe *recipe, bool whole, geometry *plan,
                                 rgbx_view *result, mmt_error *error) {
     picture *stored = &opened->picture;
-    if (!recipe->exif)
+    if (!recipe->exif && !stored->always_turned)
         stored->orientation = 1;
     const size_t width = picture_is_turned(stored) ? stored->height : stored->width;
     const size_t height = picture_is_turned(stored) ? stored->width : stored->height;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/memory.h"
+#include "image/backdrop.h"
 
 typedef enum image_fit {
     FIT_STRETCH,         /* resize to resize_height x resize_width, then crop the centre to height x width */
@@ -22,6 +23,7 @@ typedef struct image_recipe {
     crop_rounding rounding;
     double rescale, mean[3], std[3]; /* value = (byte * rescale - mean) / std */
     bool exif;
+    backdrop background;
     size_t max_patches; /* 0 for no limit */
 } image_recipe;
 

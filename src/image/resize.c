@@ -62,13 +62,10 @@ static void resize_strip(resizer *state, rgbx *const *out_rows) {
         state->job->kernels->transpose(across->out + x, 0, out_rows, x);
 }
 
-/* Pillow's convert("L"), into the red channel. A grey stays as it is. */
+/* Into the red channel. */
 static void to_luma(rgbx *row, size_t width) {
-    for (size_t x = 0; x < width; x++) {
-        const rgbx pixel = row[x];
-        row[x] =
-            ((pixel & 255) * 19595 + (pixel >> 8 & 255) * 38470 + (pixel >> 16 & 255) * 7471 + 0x8000) >> 16;
-    }
+    for (size_t x = 0; x < width; x++)
+        row[x] = rgbx_luma(row[x]);
 }
 
 static mmt_status read_block(const resizer *state, size_t y, rgbx *const *rows, mmt_error *error) {

@@ -2,33 +2,45 @@
  *
  * OpenBLAS is opened on first use, because loading it starts threads and maps over 100 MiB. It is called
  * under a lock, because its serial build gives wrong products to concurrent callers. */
+#include "base/library.h"
 #include "kernels/tiers.h"
 
-#include <dlfcn.h>
-#include <pthread.h>
-
-#define OPENBLAS_LIBRARY "libopenblas.so.0"
+#include <stdatomic.h>
 
 enum { ROW_MAJOR = 101, AS_IT_IS = 111, TRANSPOSED = 112 }; /* fixed by the CBLAS standard */
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static void (*sgemm)(int order, int transpose_a, int transpose_b, int m, int n, int k, float alpha,
-                     const float *a, int lda, const float *b, int ldb, float beta, float *c, int ldc);
-static void (*activate)(matrix x, matrix y, epilogue finish);
+static struct {
+    void (*sgemm)(int order, int transpose_a, int transpose_b, int m, int n, int k, float alpha,
+                  const float *a, int lda, const float *b, int ldb, float beta, float *c, int ldc);
+    const char *(*config)(void);
+} blas;
+
+static system_lock lock = SYSTEM_LOCK_INITIALISER;
+static void (*_Atomic activate)(matrix x, matrix y, epilogue finish);
 
 static void take_lock(void) {
-    pthread_mutex_lock(&lock);
+    system_acquire(&lock);
 }
 
 static void release_lock(void) {
-    pthread_mutex_unlock(&lock);
+    system_release(&lock);
 }
+
+/* A fork waits for a running product, and leaves the lock free on both sides. */
+static void guard_forks(void) {
+    system_around_fork(take_lock, release_lock);
+}
+
+static library openblas = {LIBRARY_NAMES("libopenblas.so.0 libopenblas.so.3",
+                                         "/System/Library/Frameworks/Accelerate.framework/Accelerate",
+                                         "libopenblas.dll openblas.dll"),
+                           "cblas_sgemm ?openblas_get_config", &blas, .prepare = guard_forks};
 
 static void multiply(matrix a, bool transpose_a, matrix b, bool transpose_b, matrix c, bool add) {
     take_lock();
-    sgemm(ROW_MAJOR, transpose_a ? TRANSPOSED : AS_IT_IS, transpose_b ? TRANSPOSED : AS_IT_IS, (int)c.rows,
-          (int)c.cols, (int)(transpose_a ? a.rows : a.cols), 1, a.data, (int)a.stride, b.data, (int)b.stride,
-          add ? 1 : 0, c.data, (int)c.stride);
+    blas.sgemm(ROW_MAJOR, transpose_a ? TRANSPOSED : AS_IT_IS, transpose_b ? TRANSPOSED : AS_IT_IS,
+               (int)c.rows, (int)c.cols, (int)(transpose_a ? a.rows : a.cols), 1, a.data, (int)a.stride,
+               b.data, (int)b.stride, add ? 1 : 0, c.data, (int)c.stride);
     release_lock();
 }
 
@@ -54,30 +66,14 @@ static void linear(const linear_layer *layer, size_t first, matrix x, matrix y, 
         activate(y, y, finish);
 }
 
-static mmt_status open_library(const kernel_table *own, mmt_error *error) {
-    void *library = dlopen(OPENBLAS_LIBRARY, RTLD_NOW | RTLD_LOCAL);
-    void *function = library ? dlsym(library, "cblas_sgemm") : NULL;
-    if (!function)
-        return FAIL(error, MMT_ERROR_UNSUPPORTED, "the blas back end needs OpenBLAS: %s", dlerror());
-    void *describe = dlsym(library, "openblas_get_config");
-    const char *(*config)(void);
-    memcpy(&config, &describe, sizeof config);
-    if (config && strstr(config(), "USE64BITINT"))
-        return FAIL(error, MMT_ERROR_UNSUPPORTED,
-                    "the blas back end needs 32-bit integers, but " OPENBLAS_LIBRARY
-                    " was built with INTERFACE64");
-    /* A fork waits for a running product, and leaves the lock free on both sides. */
-    if (pthread_atfork(take_lock, release_lock, release_lock) != 0)
-        return FAIL_MEMORY(error);
-    activate = own->activate;
-    memcpy(&sgemm, &function, sizeof sgemm);
-    return MMT_OK;
-}
-
 mmt_status kernels_use_blas(kernel_table *table, mmt_error *error) {
-    take_lock();
-    const mmt_status status = sgemm ? MMT_OK : open_library(table, error);
-    release_lock();
+    if (!library_open(&openblas))
+        return FAIL(error, MMT_ERROR_UNSUPPORTED,
+                    "the blas back end needs OpenBLAS, and none of these opens: %s", openblas.names);
+    if (blas.config && strstr(blas.config(), "USE64BITINT"))
+        return FAIL(error, MMT_ERROR_UNSUPPORTED,
+                    "the blas back end needs 32-bit integers, but this OpenBLAS was built with INTERFACE64");
+    activate = table->activate;
     table->serial = true;
     table->row_tile = 1024;
     table->query_tile = 240;
@@ -85,5 +81,5 @@ mmt_status kernels_use_blas(kernel_table *table, mmt_error *error) {
     table->pack = pack;
     table->linear = linear;
     table->product = product;
-    return status;
+    return MMT_OK;
 }

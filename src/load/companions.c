@@ -24,9 +24,9 @@ const char *model_type_of(loader *load, const model_files *files) {
 static mmt_status check_untyped(loader *load, const model_files *files, const config *from) {
     const char *other = NULL;
     TRY(checkpoint_in_folder(files->folder, &load->scratch, &other, load->error));
-    const char *slash = strrchr(files->weights.name, '/'), *own = slash ? slash + 1 : files->weights.name;
+    const char *own = path_name(files->weights.name);
     if (!config_get(from, "architectures") && !config_get(from, "architecture") &&
-        !(other && strcmp(strrchr(other, '/') + 1, own) != 0))
+        !(other && strcmp(path_name(other), own) != 0))
         return MMT_OK;
     return FAIL(
         load->error, MMT_ERROR_SETTING,

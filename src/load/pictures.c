@@ -61,6 +61,16 @@ static void load_per_channel(loader *load, setting_id id, const char *fallback, 
                     setting_name(id));
 }
 
+static backdrop load_background(loader *load) {
+    if (!loader_setting(load, SETTING_BACKGROUND, NULL))
+        return (backdrop){.rule = BACKDROP_IF_NEEDED};
+    if (setting_is(&load->settings, SETTING_BACKGROUND, "none"))
+        return (backdrop){.rule = BACKDROP_NONE};
+    double levels[3];
+    setting_reals(&load->settings, SETTING_BACKGROUND, levels);
+    return (backdrop){BACKDROP_COLOUR, {(uint8_t)levels[0], (uint8_t)levels[1], (uint8_t)levels[2]}};
+}
+
 void load_patches(loader *load, patch_layer *layer, const char *stem, size_t dim, unsigned flags) {
     const char *weight = NAME(load, "%sweight", stem);
     const size_t channels = loader_agree(load, SETTING_CHANNELS, tensor_size(load, weight, 4, 1));
@@ -102,6 +112,7 @@ void load_pictures(loader *load, image_recipe *recipe, size_t patches, const pro
     load_per_channel(load, SETTING_MEAN, defaults->mean, recipe->channels, recipe->mean);
     load_per_channel(load, SETTING_STD, defaults->std, recipe->channels, recipe->std);
     recipe->exif = loader_flag(load, SETTING_EXIF, "yes");
+    recipe->background = load_background(load);
     load->info->image_height = recipe->height;
     load->info->image_width = recipe->width;
 }

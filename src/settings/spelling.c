@@ -49,6 +49,7 @@ static const number_rule number_rules[] = {
     [VALUE_SCALES] = {false, 1e-30, 1e30, 3, NULL, "one number above 0 or three, such as 0.229,0.224,0.225"},
     [VALUE_SCORE_SCALE] = {false, 1e-30, 1e30, 1, "sqrt",
                            "a number above 0, or sqrt for 1/sqrt(inner channels)"},
+    [VALUE_COLOUR] = {true, 0, 255, 3, "none", "white, black, R,G,B with values from 0 to 255, or none"},
     [VALUE_WINDOW] = {true, 1, MAX_SIDE, 3, "none", "none, N or TxHxW, with sides from 1 to 65535"},
 };
 
@@ -129,6 +130,8 @@ static bool write_numbers(value_kind kind, const char *text, char *out) {
     if (rule->word && same_word(text, rule->word))
         return snprintf(out, LONGEST_VALUE, "%s", rule->word) > 0;
     double values[MAX_NUMBERS];
+    if (kind == VALUE_COLOUR)
+        text = same_word(text, "white") ? "255,255,255" : same_word(text, "black") ? "0,0,0" : text;
     size_t count = parse_numbers(text, values);
     if (kind == VALUE_PATCH && count == 2)
         count = values[0] == values[1];
@@ -138,7 +141,7 @@ static bool write_numbers(value_kind kind, const char *text, char *out) {
         if (!(values[i] >= rule->least && values[i] <= rule->most) ||
             (rule->whole && values[i] != floor(values[i])))
             return false;
-        const char *separator = rule->whole ? "x" : ",";
+        const char *separator = rule->whole && kind != VALUE_COLOUR ? "x" : ",";
         length += (size_t)snprintf(out + length, LONGEST_VALUE - length, "%s%s", i ? separator : "",
                                    number_exact(values[i]).text);
     }

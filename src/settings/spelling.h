@@ -24,6 +24,7 @@ typedef enum value_kind {
     VALUE_OFFSETS,
     VALUE_SCALES,
     VALUE_SCORE_SCALE,
+    VALUE_COLOUR,
     VALUE_WINDOW,
 } value_kind;
 

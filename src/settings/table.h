@@ -39,6 +39,7 @@ typedef enum setting_id {
     SETTING_MEAN,
     SETTING_STD,
     SETTING_EXIF,
+    SETTING_BACKGROUND,
     SETTING_PATCH_SIZE,
     SETTING_CHANNELS,
 

@@ -173,7 +173,7 @@ mmt_status json_read_outline(const text_file *file, arena *scratch, json_outline
         const uint8_t *here = rest.data;
         step(&rest, &depth);
         const byte_span item = span_between(here, rest.data);
-        end = mempcpy(end, item.data, item.size);
+        end = copy_to_end(end, item.data, item.size);
         byte_span *table = span_is(item, "\"vocab\"")    ? &outline->vocab
                            : span_is(item, "\"merges\"") ? &outline->merges
                                                          : NULL;
@@ -181,7 +181,7 @@ mmt_status json_read_outline(const text_file *file, arena *scratch, json_outline
             continue;
         *table = take_table(&rest);
         if (table->size)
-            end = mempcpy(end, STAND_IN, strlen(STAND_IN));
+            end = copy_to_end(end, STAND_IN, strlen(STAND_IN));
     }
     *end = '\0';
     return json_parse(span_between(start, end), file->name, &outline->root, error);

@@ -5,17 +5,22 @@
 
 enum { MAX_TEXT_BYTES = 4 << 20, MAX_TOKEN_FILE_BYTES = 16 << 20 };
 
+typedef struct cutting {
+    bool allowed, done;
+} cutting;
+
 static mmt_status id_list_create(id_list *list, size_t capacity, arena *memory, mmt_error *error) {
     *list = (id_list){.values = ARENA_NEW(memory, int32_t, capacity), .capacity = capacity};
     return list->values ? MMT_OK : FAIL_MEMORY(error);
 }
 
-static mmt_status check_length(size_t count, size_t limit, bool truncate, mmt_error *error) {
-    if (count > limit && !truncate)
+static mmt_status check_length(size_t count, size_t limit, cutting *truncate, mmt_error *error) {
+    if (count > limit && !truncate->allowed)
         return FAIL(
             error, MMT_ERROR_INPUT,
             "the text has %zu tokens, and the model takes at most %zu; the option \"truncate\" cuts it",
             count, limit);
+    truncate->done |= count > limit;
     return MMT_OK;
 }
 
@@ -40,7 +45,7 @@ size_t text_find_end(const text_recipe *recipe, token_ids ids) {
 
 /* What follows the end token is padding, so it neither counts toward the limit nor takes that token's place.
  */
-static mmt_status cut_ids(bool truncate, const text_recipe *recipe, arena *memory, token_ids *ids,
+static mmt_status cut_ids(cutting *truncate, const text_recipe *recipe, arena *memory, token_ids *ids,
                           mmt_error *error) {
     const size_t limit = recipe->max_tokens, end = text_find_end(recipe, *ids);
     const size_t length = size_min(end + 1, ids->count);
@@ -65,7 +70,7 @@ static mmt_status drop_all_pads(int32_t pad_id, arena *memory, token_ids *ids, m
             id_list_add(&values, ids->values[i]);
             id_list_add(&positions, (int32_t)i);
         }
-    *ids = (token_ids){values.values, values.count, positions.values};
+    *ids = (token_ids){.values = values.values, .count = values.count, .positions = positions.values};
     return MMT_OK;
 }
 
@@ -79,12 +84,12 @@ static mmt_status pad_ids(const text_recipe *recipe, arena *memory, token_ids *i
     TRY(id_list_create(&padded, recipe->max_tokens, memory, error));
     while (padded.count < padded.capacity)
         id_list_add(&padded, padded.count < ids->count ? ids->values[padded.count] : recipe->pad_id);
-    *ids = (token_ids){padded.values, padded.count, NULL};
+    *ids = (token_ids){.values = padded.values, .count = padded.count};
     return MMT_OK;
 }
 
 /* Masks, cuts and pads the ids. `masked` says that a given mask has been applied to them already. */
-static mmt_status fit_ids(bool masked, bool truncate, const text_recipe *recipe, arena *memory,
+static mmt_status fit_ids(bool masked, cutting *truncate, const text_recipe *recipe, arena *memory,
                           token_ids *ids, mmt_error *error) {
     const mask_rule rule = masked ? MASK_AS_GIVEN : recipe->mask;
     if (rule == MASK_TRAILING_PADS || rule == MASK_ALL_PADS)
@@ -97,15 +102,15 @@ static mmt_status fit_ids(bool masked, bool truncate, const text_recipe *recipe,
     return rule == MASK_ALL_PADS ? drop_all_pads(recipe->pad_id, memory, ids, error) : MMT_OK;
 }
 
-static mmt_status from_ids(const mmt_text *text, const text_recipe *recipe, arena *memory, token_ids *ids,
-                           mmt_error *error) {
-    *ids = (token_ids){text->data, text->size, NULL};
+static mmt_status from_ids(const mmt_text *text, cutting *truncate, const text_recipe *recipe, arena *memory,
+                           token_ids *ids, mmt_error *error) {
+    *ids = (token_ids){.values = text->data, .count = text->size};
     for (size_t i = 0; i < ids->count; i++)
         TRY(id_check_at(ids->values[i], i, recipe->vocab_size, error));
-    return fit_ids(false, text->truncate, recipe, memory, ids, error);
+    return fit_ids(false, truncate, recipe, memory, ids, error);
 }
 
-static mmt_status from_token_file(byte_span content, const char *name, bool truncate,
+static mmt_status from_token_file(byte_span content, const char *name, cutting *truncate,
                                   const text_recipe *recipe, arena *memory, token_ids *ids,
                                   mmt_error *error) {
     if (content.size > MAX_TOKEN_FILE_BYTES)
@@ -114,7 +119,7 @@ static mmt_status from_token_file(byte_span content, const char *name, bool trun
     token_file file = {.vocab_size = recipe->vocab_size, .follow_mask = recipe->mask != MASK_NOTHING};
     TRY(id_list_create(&file.ids, content.size, memory, error));
     TRY(token_file_parse(content, name, &file, error));
-    *ids = (token_ids){file.ids.values, file.ids.count, NULL};
+    *ids = (token_ids){.values = file.ids.values, .count = file.ids.count};
     return error_at(error, fit_ids(file.masked, truncate, recipe, memory, ids, error), name);
 }
 
@@ -136,7 +141,7 @@ static mmt_status check_takes_raw_text(const text_recipe *recipe, mmt_error *err
     return MMT_OK;
 }
 
-static mmt_status from_raw_text(byte_span text, bool truncate, const text_recipe *recipe, arena *memory,
+static mmt_status from_raw_text(byte_span text, cutting *truncate, const text_recipe *recipe, arena *memory,
                                 token_ids *ids, mmt_error *error) {
     TRY(check_takes_raw_text(recipe, error));
     if (text.size > MAX_TEXT_BYTES)
@@ -157,28 +162,36 @@ static mmt_status from_raw_text(byte_span text, bool truncate, const text_recipe
         list.values[limit - 1] = list.last;
     while (list.count < recipe->pad_to)
         id_list_add(&list, recipe->pad_id);
-    *ids = (token_ids){list.values, size_min(list.count, limit), NULL};
+    *ids = (token_ids){.values = list.values, .count = size_min(list.count, limit)};
     return fit_ids(false, truncate, recipe, memory, ids, error);
 }
 
-mmt_status text_prepare(const mmt_text *text, const text_recipe *recipe, arena *memory, token_ids *ids,
-                        mmt_error *error) {
+static mmt_status from_any(const mmt_text *text, cutting *truncate, const text_recipe *recipe, arena *memory,
+                           token_ids *ids, mmt_error *error) {
     if (!text->data && (text->size || text->kind == MMT_TEXT_TOKEN_FILE))
         return FAIL(error, MMT_ERROR_ARGUMENT, "the text's data is NULL");
     byte_span bytes = {text->data ? text->data : "", text->size};
     switch (text->kind) {
     case MMT_TEXT_IDS:
-        return from_ids(text, recipe, memory, ids, error);
+        return from_ids(text, truncate, recipe, memory, ids, error);
     case MMT_TEXT_UTF8:
-        return from_raw_text(bytes, text->truncate, recipe, memory, ids, error);
+        return from_raw_text(bytes, truncate, recipe, memory, ids, error);
     case MMT_TEXT_TOKEN_FILE:
         TRY(file_read(text->data, MAX_TOKEN_FILE_BYTES, memory, &bytes, error));
-        return from_token_file(bytes, text->data, text->truncate, recipe, memory, ids, error);
+        return from_token_file(bytes, text->data, truncate, recipe, memory, ids, error);
     case MMT_TEXT_TOKEN_BYTES:
-        return from_token_file(bytes, NULL, text->truncate, recipe, memory, ids, error);
+        return from_token_file(bytes, NULL, truncate, recipe, memory, ids, error);
     case MMT_TEXT_NONE:
         return FAIL(error, MMT_ERROR_INPUT, "the model needs a text, which may be empty");
     default:
         return FAIL(error, MMT_ERROR_ARGUMENT, "%d is not a kind of text", (int)text->kind);
     }
+}
+
+mmt_status text_prepare(const mmt_text *text, const text_recipe *recipe, arena *memory, token_ids *ids,
+                        mmt_error *error) {
+    cutting truncate = {.allowed = text->truncate};
+    TRY(from_any(text, &truncate, recipe, memory, ids, error));
+    ids->cut = truncate.done;
+    return MMT_OK;
 }

@@ -38,6 +38,7 @@ typedef struct token_ids {
     const int32_t *values;    /* each inside the vocabulary */
     size_t count;             /* at most max_tokens */
     const int32_t *positions; /* the place that each had in the text; NULL for 0, 1, 2 and so on */
+    bool cut;                 /* the text was too long */
 } token_ids;
 
 /* Checks `text`, which comes straight from the caller. Anything that it needs comes from `memory`. */

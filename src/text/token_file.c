@@ -177,8 +177,10 @@ static mmt_status read_id(parser *p, byte_span word, double id) {
 static bool is_array_type(byte_span word) {
     static const char *const TYPES[] = {"tensor", "longtensor", "inttensor", "array",  "asarray",
                                         "int16",  "int32",      "int64",     "uint16", "uint32"};
-    const uint8_t *dot = memrchr(word.data, '.', word.size);
-    return is_named(dot ? span_between(dot + 1, word.data + word.size) : word, TYPES, COUNT_OF(TYPES));
+    size_t start = word.size;
+    while (start && word.data[start - 1] != '.')
+        start--;
+    return is_named(span_from(word, start), TYPES, COUNT_OF(TYPES));
 }
 
 /* dtype=..., device=... and shape=(...) follow the ids, up to the end of their call. */
@@ -258,7 +260,7 @@ static mmt_status read_next(parser *p) {
 
 /* Moves to the next value of this key, in JSON or in a printed dict. */
 static bool find_key(parser *p, const char *name) {
-    for (const uint8_t *key; (key = memmem(p->rest.data, p->rest.size, name, strlen(name)));) {
+    for (const uint8_t *key; (key = span_find(p->rest, name));) {
         skip(p, (size_t)(key - p->rest.data) + strlen(name));
         if (!is_one_of(key[-1], "\"'") || peek(p) != key[-1])
             continue;

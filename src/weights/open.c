@@ -47,7 +47,7 @@ static mmt_status add_file(checkpoint *file, const char *path, mmt_error *error)
 
 static bool has_source(const checkpoint *file, const char *name) {
     for (size_t i = 0; i < file->source_count; i++)
-        if (strcmp(strrchr(file->sources[i].name, '/') + 1, name) == 0)
+        if (strcmp(path_name(file->sources[i].name), name) == 0)
             return true;
     return false;
 }
@@ -61,7 +61,7 @@ static mmt_status add_shards(checkpoint *file, json_t *weight_map, mmt_error *er
     json_t *value;
     json_object_foreach(weight_map, key, value) {
         const char *shard = json_string_value(value);
-        if (!shard || strchr(shard, '/'))
+        if (!shard || strpbrk(shard, PATH_SEPARATORS))
             return FAIL(error, MMT_ERROR_FORMAT, "%s: %s is not in a file of this folder", file->name, key);
         if (has_source(file, shard))
             continue;

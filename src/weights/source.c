@@ -1,20 +1,17 @@
 #include "weights/source.h"
 
-#include <errno.h>
-#include <unistd.h>
-
 mmt_status source_open(const char *path, byte_source *source, mmt_error *error) {
     *source = (byte_source){.name = path};
-    struct stat about;
+    file_facts about;
     TRY(file_open_regular(path, &source->descriptor, &about, error));
-    source->size = (size_t)about.st_size;
-    source->written = about.st_mtim;
+    source->size = about.size;
+    source->written = about.written;
     return MMT_OK;
 }
 
 void source_close(byte_source *source) {
     if (source->descriptor >= 0)
-        close(source->descriptor);
+        system_close(source->descriptor);
     source->descriptor = -1;
 }
 
@@ -37,13 +34,13 @@ mmt_status source_read(const byte_source *source, size_t offset, size_t size, vo
         return MMT_OK;
     }
     for (size_t done = 0; done < size;) {
-        const ssize_t got =
-            pread(source->descriptor, (char *)out + done, size - done, (off_t)(offset + done));
+        const ptrdiff_t got =
+            system_read_at(source->descriptor, offset + done, (char *)out + done, size - done);
         if (got > 0)
             done += (size_t)got;
         else if (got == 0)
             return fail_changed(error);
-        else if (errno != EINTR)
+        else
             return file_error(NULL, error);
     }
     return MMT_OK;
@@ -62,11 +59,9 @@ mmt_status source_load(const byte_source *source, size_t offset, size_t size, ar
 mmt_status source_check_unchanged(const byte_source *source, mmt_error *error) {
     if (source->descriptor < 0)
         return MMT_OK;
-    struct stat about;
-    if (fstat(source->descriptor, &about) != 0)
+    file_facts about;
+    if (!system_describe_open(source->descriptor, &about))
         return file_error(NULL, error);
-    const bool same = (size_t)about.st_size == source->size &&
-                      about.st_mtim.tv_sec == source->written.tv_sec &&
-                      about.st_mtim.tv_nsec == source->written.tv_nsec;
+    const bool same = about.size == source->size && about.written == source->written;
     return same ? MMT_OK : fail_changed(error);
 }

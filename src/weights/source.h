@@ -3,14 +3,12 @@
 
 #include "base/file.h"
 
-#include <time.h>
-
 typedef struct byte_source {
     const char *name;
     int descriptor; /* -1 if the bytes are in memory */
     const uint8_t *bytes;
     size_t size;
-    struct timespec written; /* when it was opened */
+    int64_t written; /* when it was opened */
 } byte_source;
 
 /* Keeps `path` as the name, and gives it in a message. Whatever it returns, end with source_close. */

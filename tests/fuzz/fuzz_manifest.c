@@ -38,7 +38,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
 
     manifest list;
     mmt_error error;
-    if (manifest_open(&list, path, &error) == MMT_OK && read_all(&list, &error) == MMT_OK) {
+    if (manifest_open(&list, path, NULL, &error) == MMT_OK && read_all(&list, &error) == MMT_OK) {
         const manifest first = list;
         if (manifest_rewind(&list, &error) != MMT_OK || read_all(&list, &error) != MMT_OK ||
             list.count != first.count || list.checksum != first.checksum)

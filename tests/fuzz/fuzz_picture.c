@@ -1,4 +1,5 @@
 /* A picture file of any format, through the resize. Seeds: tests/data/image. */
+#include "image/decoders/orientation.h"
 #include "image/image.h"
 #include "image/picture.h"
 
@@ -17,9 +18,16 @@ static void mend_png_checksums(uint8_t *data, size_t size) {
     }
 }
 
-/* A few bytes of WebP or GIF can be a true picture of 268 megapixels, which is only slow. */
+/* A few bytes of some formats can be a true picture of 268 megapixels, which is only slow. */
 static bool is_vast(const uint8_t *data, size_t size) {
     int width = 0, height = 0;
+    if (size >= 26 && data[0] == 'B' && read_little(data + 14, 4) >= 40)
+        return (size_t)read_little(data + 18, 4) * (size_t)llabs((int32_t)read_little(data + 22, 4)) >
+               1 << 20;
+    uint32_t across = 0, down = 0;
+    if (tiff_find_tag((byte_span){data, size}, 256, &across) &&
+        tiff_find_tag((byte_span){data, size}, 257, &down))
+        return (size_t)across * down > 1 << 20;
     if (size >= 10 && data[0] == 'G')
         return (size_t)read_little(data + 6, 2) * read_little(data + 8, 2) > 1 << 20;
     return WebPGetInfo(data, size, &width, &height) && (int64_t)width * height > 1 << 20;
@@ -45,7 +53,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
                                  .filter = (image_filter)(size / 2 % 2),
                                  .rescale = 1,
                                  .std = {1, 1, 1},
-                                 .exif = true};
+                                 .exif = true,
+                                 .background.rule = size / 4 % 3};
     pixels ready;
     mmt_error error = {0};
     if (image_prepare(&image, &recipe, NULL, &memory, &ready, &error) != MMT_OK && !error.message[0])

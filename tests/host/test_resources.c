@@ -125,6 +125,16 @@ static void every_request_may_fail(void **state) {
     fail_each_request(play_model, (scenario){MODELS "bert-unigram", NULL, .input = {.text = words}});
 }
 
+/* libheif is left out: it is C++, and throws where memory runs out. */
+static void every_request_for_a_picture_may_fail(void **state) {
+    (void)state;
+    static const char *const names[] = {"ink.png", "no-end.png", "runs-4.bmp", "tiles.tif", "mode-p.tif"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        const mmt_image image = mmt_image_file(arena_printf(test_memory(), DATA_DIR "/image/%s", names[i]));
+        fail_each_request(play_model, (scenario){MODELS "vit", NULL, .input = {.image = image}});
+    }
+}
+
 static void every_request_of_a_nonlocal_block_may_fail(void **state) {
     (void)state;
     const float *values = test_random_floats(ROOM, 1);
@@ -174,7 +184,7 @@ static void many_calls_leave_memory_flat(void **state) {
     mmt_session *session = test_session(2);
     const byte_span file = test_read(DATA_DIR "/image/1x1.png");
     const mmt_input inputs[] = {{mmt_image_bytes(file.data, file.size), mmt_text_token_bytes("1 2 3", 5)},
-                                {mmt_image_bytes(file.data, file.size - 9), mmt_text_token_bytes("1", 1)},
+                                {mmt_image_bytes(file.data, file.size - 20), mmt_text_token_bytes("1", 1)},
                                 test_input(model, 1),
                                 test_input(model, 0)};
     long settled = 0;
@@ -212,6 +222,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_request_may_fail),
         cmocka_unit_test(every_request_of_a_nonlocal_block_may_fail),
+        cmocka_unit_test(every_request_for_a_picture_may_fail),
         cmocka_unit_test(many_calls_leave_memory_flat),
         cmocka_unit_test(attention_needs_no_memory_for_its_length),
         cmocka_unit_test(sizes_already_seen_allocate_nothing),

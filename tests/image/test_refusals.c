@@ -24,9 +24,10 @@ static mmt_status try_file(byte_span file) {
 }
 
 static size_t find(byte_span file, byte_span landmark) {
-    const uint8_t *at = memmem(file.data, file.size, landmark.data, landmark.size);
-    assert_non_null(at);
-    return (size_t)(at - file.data);
+    size_t at = 0;
+    while (!has_bytes_at(file, at, landmark))
+        assert_true(++at < file.size);
+    return at;
 }
 
 /* The fixture, with `bytes` written `offset` after the start of `landmark`. A PNG's chunk keeps a good CRC.
@@ -47,8 +48,8 @@ static void any_cut_is_an_error(void **state) {
     (void)state;
     const struct {
         const char *name;
-        size_t spare; /* last bytes that hold nothing: a row's padding, a GIF's trailer */
-    } files[] = {{"420.jpg", 0},    {"progressive.jpg", 0}, {"exif-6.jpg", 0},   {"palette.png", 0},
+        size_t spare; /* last bytes that hold nothing: a row's padding, or an end marker */
+    } files[] = {{"420.jpg", 2},    {"progressive.jpg", 2}, {"exif-6.jpg", 2},   {"palette.png", 12},
                  {"lossy.webp", 0}, {"animated.webp", 0},   {"mode-rgb.bmp", 3}, {"os2.bmp", 2},
                  {"565.bmp", 2},    {"transparent.gif", 1}};
     for (size_t i = 0; i < COUNT_OF(files); i++) {
@@ -61,10 +62,39 @@ static void any_cut_is_an_error(void **state) {
     assert_fails(try_bytes(animation.data, animation.size - 20), MMT_ERROR_FORMAT, "cut short");
 }
 
+static void a_download_that_was_filled_with_zeros_is_an_error(void **state) {
+    (void)state;
+    static const char *const names[] = {"420.jpg",   "progressive.jpg", "restarts.jpg", "mode-rgb.png",
+                                        "plain.gif", "runs-8.bmp",      "lzw.tif",      "plain.heic"};
+    for (size_t i = 0; i < COUNT_OF(names) - (HAS_LIBRARIES ? 0 : 2); i++) {
+        const byte_span file = picture_file(names[i]);
+        for (size_t end = file.size - size_min(file.size / 2, 260); end > 16; end -= 7) {
+            memset((uint8_t *)file.data + end, 0, file.size - end);
+            assert_int_not_equal(try_file(file), MMT_OK);
+        }
+    }
+}
+
+static void optional_formats_name_their_faults(void **state) {
+    (void)state;
+    static const char *const names[] = {"plain.heic", "plain.avif", "lzw.tif", "tiles.tif"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        const byte_span file = picture_file(names[i]);
+        if (!HAS_LIBRARIES && try_file(file) != MMT_OK)
+            assert_non_null(strstr(error.message, "install the package"));
+        else
+            assert_fails(try_bytes(file.data, file.size - 200), MMT_ERROR_FORMAT, "cut short");
+    }
+    assert_fails(try_file(picture_file("12-bit.png")), MMT_ERROR_UNSUPPORTED, "rescale it");
+    assert_fails(try_file(picture_file("floats.tif")), MMT_ERROR_UNSUPPORTED,
+                 HAS_LIBRARIES ? "floating-point" : "TIFF");
+}
+
 static void any_flipped_bit_of_a_png_is_an_error(void **state) {
     (void)state;
-    const byte_span file = picture_file("palette.png");
-    for (size_t i = 0; i < file.size; i++) {
+    enum { END_CHUNK = 12 };
+    const byte_span file = picture_file("mode-rgb.png");
+    for (size_t i = 0; i < file.size - END_CHUNK; i++) {
         uint8_t *byte = (uint8_t *)file.data + i;
         *byte ^= (uint8_t)(1 << i % 8);
         assert_fails(try_file(file), MMT_ERROR_FORMAT, i == file.size / 2 ? "checksum" : "");
@@ -101,7 +131,7 @@ static void damage_and_limits_are_named(void **state) {
         {changed("plain.gif", descriptor, 5, BYTES("\0\x30\0\x30")), MMT_ERROR_FORMAT, "cut short"},
         {changed("plain.gif", BYTES("GIF"), 6, BYTES("\xff\xff\xff\xff")), MMT_ERROR_LIMIT, "limit"},
         {changed("mode-p.bmp", bmp, 18, BYTES("\0\x30\0\0\0\x30")), MMT_ERROR_FORMAT, "cut short"},
-        {changed("mode-p.bmp", bmp, 30, BYTES("\1")), MMT_ERROR_UNSUPPORTED, "RLE"},
+        {changed("mode-p.bmp", bmp, 30, BYTES("\4")), MMT_ERROR_UNSUPPORTED, "compression 4"},
         {changed("mode-p.bmp", bmp, 28, BYTES("\x40")), MMT_ERROR_UNSUPPORTED, "64 bits"},
         {changed("mode-p.bmp", bmp, 14, BYTES("\x10")), MMT_ERROR_FORMAT, "header of 16"},
         {changed("555.bmp", bmp, 10, BYTES("\x10")), MMT_ERROR_FORMAT, "inside its header"},
@@ -124,7 +154,7 @@ static void a_false_size_allocates_nothing(void **state) {
     };
     for (size_t i = 0; i < COUNT_OF(files); i++) {
         arena scratch = {0};
-        picture opened;
+        picture opened = {0};
         assert_fails(picture_open(files[i], &scratch, &opened, &error), MMT_ERROR_FORMAT, "cut short");
         assert_true(scratch.peak < 4096);
         picture_close(&opened);
@@ -154,9 +184,14 @@ static void other_formats_are_named(void **state) {
     const struct {
         byte_span file;
         const char *name;
-    } cases[] = {{BYTES("\0\0\0\30ftypheic"), "HEIC"}, {BYTES("\0\0\0\40ftypavif"), "AVIF"},
-                 {BYTES("II*\0\10\0\0\0"), "TIFF"},    {BYTES("MM\0*\0\0\0\10"), "TIFF"},
-                 {BYTES("P6\n1 1\n255\nabc"), "PNM"},  {BYTES("<!DOCTYPE html>"), "HTML"}};
+    } cases[] = {{BYTES("\0\0\0\30ftypcrx "), "camera RAW"},
+                 {BYTES("II*\0\20\0\0\0CR\2\0"), "camera RAW"},
+                 {BYTES("MM\0*\0\0\0\10\0\1\xc6\x12\0\1\0\0\0\4\1\4\0\0"), "camera RAW"}, /* DNG */
+                 {BYTES("MM\0*\0\0\0\10\0\2\0\xfe\0\4\0\0\0\1\0\0\0\1\1\x4a\0\4\0\0\0\1\0\0\0\0"),
+                  "camera RAW"}, /* a thumbnail first */
+
+                 {BYTES("P6\n1 1\n255\nabc"), "PNM"},
+                 {BYTES("<!DOCTYPE html>"), "HTML"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_fails(try_file(cases[i].file), MMT_ERROR_UNSUPPORTED, cases[i].name);
     const mmt_image words = mmt_image_file(test_write_text("words.jpg", "MMA fighters, a caption"));
@@ -169,6 +204,10 @@ static void unreadable_exif_is_passed_over(void **state) {
     (void)state;
     const byte_span exif = BYTES("MM\0*\0\0\0\10\0\1\1\22\0\4\0\0\0\1\0\0\0\6"), none = {0};
     assert_int_equal(orientation_find(exif, none), 6);
+    assert_int_equal(orientation_find(BYTES("MM\0*\0\0\0\10\0\1\1\22\0\1\0\0\0\1\6\0\0\0"), none),
+                     6); /* a byte */
+    assert_int_equal(orientation_find(BYTES("MM\0*\0\0\0\10\0\1\1\22\0\10\0\0\0\1\0\6\0\0"), none),
+                     6); /* signed */
     for (size_t size = 0; size < exif.size; size++)
         assert_int_equal(orientation_find((byte_span){exif.data, size}, BYTES("tiff:Orientation>3")), 3);
     assert_int_equal(orientation_find(BYTES("II*\0\xff\xff\xff\xff"), BYTES("tiff:Orientation=\"")), 1);
@@ -177,6 +216,8 @@ static void unreadable_exif_is_passed_over(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_cut_is_an_error),
+        cmocka_unit_test(a_download_that_was_filled_with_zeros_is_an_error),
+        cmocka_unit_test(optional_formats_name_their_faults),
         cmocka_unit_test(any_flipped_bit_of_a_png_is_an_error),
         cmocka_unit_test(damage_and_limits_are_named),
         cmocka_unit_test(a_false_size_allocates_nothing),

@@ -12,18 +12,8 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 
-fail() {
-    echo "$*" >&2
-    exit 1
-}
-
-# is_demo_vector COMMAND...: what it prints is within a relative L2 error of 1e-5 of the float64 model's.
-is_demo_vector() {
-    "$@" >printed.txt
-    paste <(xargs -n1 <printed.txt) <(xargs -n1 <"$root/tools/demo/expected.txt") |
-        awk 'NF != 2 || $1 !~ /^[-+0-9.eE]+$/ { bad = 1 } { error += ($1 - $2) ^ 2; norm += $2 ^ 2 }
-             END { exit bad || error > 1e-10 * norm }' || fail "$1 does not give the demo's vector"
-}
+# shellcheck source=tests/install/vector.sh
+source "$root/tests/install/vector.sh"
 
 run_example() {
     is_demo_vector "$@" "$demo" "$demo/picture.png" "$demo/tokens.txt"
@@ -65,9 +55,7 @@ route_fetch_content() {
 }
 
 python_gives_the_vector() {
-    run_example "$1/bin/python" -c 'import mmt, pathlib, sys
-model, picture, tokens = map(pathlib.Path, sys.argv[1:])
-print(*mmt.load(model).embed(images=[picture], tokens=[tokens])[0])'
+    run_example "$1/bin/python" -c "$EMBED_IN_PYTHON"
 }
 
 # The package's own tests and the manual's examples run on the wheel too.

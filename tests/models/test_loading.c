@@ -1,4 +1,5 @@
 /* Finding a model among a file's tensors, and what is said when they or the settings are wrong. */
+#include "base/span.h"
 #include "support/expected.h"
 #include "support/tiers.h"
 
@@ -20,7 +21,7 @@ static mmt_status try_load(const char *path, const mmt_setting *settings) {
 /* The golden file with some text of its header replaced by as much other text. */
 static const char *edited(const char *before, const char *after) {
     const byte_span file = test_read(FUSED);
-    char *place = memmem(file.data, file.size, before, strlen(before));
+    char *place = (char *)span_find(file, before);
     assert_non_null(place);
     assert_int_equal(strlen(before), strlen(after));
     for (size_t i = 0; after[i]; i++)

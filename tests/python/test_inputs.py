@@ -11,7 +11,10 @@ from PIL import Image
 PHOTO = Image.open(PICTURE).convert("RGB")
 PIXELS = np.asarray(PHOTO)
 FILES = sorted(
-    path for path in (DATA / "image").iterdir() if path.suffix in (".jpg", ".png", ".webp", ".gif", ".bmp")
+    path
+    for path in (DATA / "image").iterdir()
+    if path.suffix in (".jpg", ".png", ".webp", ".gif", ".bmp", ".tif")
+    and not path.name.startswith(("no-end", "bad-unused", "floats"))  # Pillow refuses most of these
 )
 
 
@@ -37,12 +40,16 @@ def test_every_form_of_a_picture(fused):
         assert_close(fused.embed(batch, np.array([IDS[1]] * 2)), [VECTORS[1]] * 2)
 
 
-@pytest.mark.parametrize("settings", [{}, {"exif": False}, {"channels": 1}])
+@pytest.mark.parametrize("settings", [{}, {"exif": False}, {"channels": 1}, {"background": (250, 10, 99)}])
 def test_a_pil_image_gives_its_files_vector(settings):
     model = mmt.random(1, heads=2, dim=16, depth=1, image_size=32, **settings)
     assert len(FILES) > 70
     for path in FILES:
         with Image.open(path) as image:
+            if path.name == "12-bit.png":
+                with pytest.raises(mmt.Error, match="rescale it"):
+                    model.embed([image], [[]])
+                continue
             vectors = model.embed([path, image], [[], []])
         assert vectors[0].tobytes() == vectors[1].tobytes(), path.name
 

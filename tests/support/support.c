@@ -1,13 +1,17 @@
 #include "support/support.h"
 
-#include <ftw.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
+
+#ifdef _WIN32
+#define mkdir(path, rights) mkdir(path)
+#endif
 
 static arena lasting;
-static char scratch_folder[] = "/tmp/mmt-test-XXXXXX";
+static char *scratch_folder;
 
 arena *test_memory(void) {
     return &lasting;
@@ -20,22 +24,33 @@ byte_span test_read(const char *path) {
     return content;
 }
 
-static int remove_entry(const char *path, const struct stat *about, int type, struct FTW *walk) {
-    (void)about, (void)type, (void)walk;
-    return remove(path);
+static void remove_entry(void *folder, const char *name, file_kind kind) {
+    if (strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
+        return;
+    char *path = arena_printf(&lasting, "%s/%s", (const char *)folder, name);
+    if (kind == KIND_FOLDER && system_list(path, remove_entry, path))
+        rmdir(path);
+    else
+        system_remove(path);
 }
 
 static void remove_scratch(void) {
-    nftw(scratch_folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+    system_list(scratch_folder, remove_entry, scratch_folder);
+    rmdir(scratch_folder);
 }
 
 const char *test_path(const char *name) {
-    if (!file_is_folder(scratch_folder)) {
-        assert_non_null(mkdtemp(scratch_folder));
-        atexit(remove_scratch);
+    for (unsigned attempt = 0; !scratch_folder; attempt++) {
+        assert_true(attempt < 100);
+        char *folder = arena_printf(&lasting, "%s/mmt-test-%ld-%u", getenv("TEMP") ? getenv("TEMP") : "/tmp",
+                                    system_process(), attempt);
+        if (mkdir(folder, 0700) == 0) {
+            scratch_folder = strdup(folder);
+            atexit(remove_scratch);
+        }
     }
     char *path = arena_printf(&lasting, "%s/%s", scratch_folder, name);
-    for (char *slash = path + sizeof scratch_folder; (slash = strchr(slash, '/')); slash++) {
+    for (char *slash = path + strlen(scratch_folder) + 1; (slash = strchr(slash, '/')); slash++) {
         *slash = '\0';
         mkdir(path, 0700);
         *slash = '/';
@@ -45,10 +60,10 @@ const char *test_path(const char *name) {
 
 const char *test_write(const char *name, const void *content, size_t size) {
     const char *path = test_path(name);
-    FILE *file = fopen(path, "wb");
-    assert_non_null(file);
-    assert_int_equal(fwrite(content, 1, size, file), size);
-    assert_int_equal(fclose(file), 0);
+    const int file = system_open(path, OPEN_OWN);
+    assert_true(file >= 0 && system_resize(file, 0));
+    assert_int_equal(size ? system_write(file, content, size) : 0, size);
+    system_close(file);
     return path;
 }
 
@@ -57,8 +72,9 @@ const char *test_write_text(const char *name, const char *text) {
 }
 
 uint32_t test_random(void) {
-    static unsigned short state[3] = {1, 2, 3};
-    return (uint32_t)jrand48(state);
+    static uint64_t state = 0x000300020001;
+    state = state * 0x5DEECE66D + 11;
+    return (uint32_t)(state >> 16);
 }
 
 float *test_random_floats(size_t count, float spread) {

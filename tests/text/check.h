@@ -41,7 +41,7 @@ static inline mmt_text truncated(mmt_text text) {
 static inline char *repeated(const char *piece, size_t count) {
     char *start = arena_zeroed(test_memory(), count * strlen(piece) + 1, 1), *end = start;
     while (count--)
-        end = stpcpy(end, piece);
+        end = (char *)copy_to_end(end, piece, strlen(piece) + 1) - 1;
     return start;
 }
 

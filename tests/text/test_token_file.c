@@ -1,23 +1,26 @@
 #include "check.h"
 
-#include <glob.h>
-#include <unistd.h>
-
 static const text_recipe RECIPE = {.vocab_size = 1000, .max_tokens = 32};
 
 static mmt_text bytes(const char *content) {
     return mmt_text_token_bytes(content, strlen(content));
 }
 
+static void check_good_file(void *count, const char *name, file_kind kind) {
+    (void)kind;
+    if (name[0] == '.')
+        return;
+    ++*(size_t *)count;
+    assert_string_equal(
+        ids_of(mmt_text_token_file(arena_printf(test_memory(), TEXT_DIR "/tokens/good/%s", name)), RECIPE),
+        "101 7 0 999 12 345 6 78 250 31 1 404 55 808 9 100 640 2 73 512 18 102");
+}
+
 static void reads_what_numpy_torch_and_transformers_write(void **state) {
     (void)state;
-    glob_t files;
-    assert_int_equal(glob(TEXT_DIR "/tokens/good/*", 0, NULL, &files), 0);
-    assert_int_equal(files.gl_pathc, 18);
-    for (size_t i = 0; i < files.gl_pathc; i++)
-        assert_string_equal(ids_of(mmt_text_token_file(files.gl_pathv[i]), RECIPE),
-                            "101 7 0 999 12 345 6 78 250 31 1 404 55 808 9 100 640 2 73 512 18 102");
-    globfree(&files);
+    size_t count = 0;
+    assert_true(system_list(TEXT_DIR "/tokens/good", check_good_file, &count));
+    assert_int_equal(count, 18);
 }
 
 static void reads_what_people_type(void **state) {
@@ -165,8 +168,7 @@ static void refuses_a_huge_file(void **state) {
     mmt_error error;
     assert_fails(prepare(mmt_text_token_bytes("1", (16 << 20) + 1), RECIPE, &error), MMT_ERROR_LIMIT,
                  "limit");
-    const char *path = test_write_text("huge.txt", "");
-    assert_int_equal(truncate(path, (16 << 20) + 1), 0);
+    const char *path = test_write("huge.txt", arena_zeroed(test_memory(), (16 << 20) + 1, 1), (16 << 20) + 1);
     assert_fails(prepare(mmt_text_token_file(path), RECIPE, &error), MMT_ERROR_LIMIT, "limit");
 }
 

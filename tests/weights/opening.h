@@ -24,7 +24,7 @@ static inline mmt_status try_bytes(byte_span bytes, mmt_error *error) {
 static inline byte_span safetensors_of(const char *header, const void *data, size_t size) {
     const uint64_t length = strlen(header);
     uint8_t *bytes = arena_zeroed(test_memory(), sizeof length + length + size, 1);
-    uint8_t *end = mempcpy(mempcpy(bytes, &length, sizeof length), header, length);
+    uint8_t *end = copy_to_end(copy_to_end(bytes, &length, sizeof length), header, length);
     if (data)
         memcpy(end, data, size);
     return (byte_span){bytes, sizeof length + length + size};

@@ -3,11 +3,11 @@
 #include "base/json.h"
 #include "base/span.h"
 
-#include <fcntl.h>
 #include <math.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <utime.h>
 
 static void check_tensor(const checkpoint *file, const char *name, const json_t *expected) {
     mmt_error error;
@@ -160,8 +160,10 @@ static void content_decides_and_the_folder_is_known(void **state) {
     assert_ok(checkpoint_open("model.safetensors", &file, &error));
     assert_string_equal(file.folder, ".");
     checkpoint_close(&file);
+#ifndef _WIN32
     assert_int_equal(mkfifo("pipe", 0600), 0);
     assert_fails(try_path("pipe", &error), MMT_ERROR_FILE, "not a regular file");
+#endif
     assert_int_equal(chdir("/"), 0);
 }
 
@@ -190,14 +192,15 @@ static void overwriting_is_noticed_and_replacing_is_harmless(void **state) {
     float values[6];
     const char *path = copy_fixture("torch/plain.pt", "live.pt");
     assert_ok(checkpoint_open(path, &file, &error));
-    assert_int_equal(rename(test_write_text("next.pt", ""), path), 0);
+#ifndef _WIN32 /* which replaces no file that is open */
+    assert_true(system_rename(test_write_text("next.pt", ""), path));
+#endif
     assert_ok(tensor_read(checkpoint_find(&file, "fc.weight"), values, &error));
     assert_ok(checkpoint_check_unchanged(&file, &error));
     checkpoint_close(&file);
 
     copy_fixture("torch/plain.pt", "live.pt");
-    const struct timespec long_ago[2] = {{.tv_sec = 1}, {.tv_sec = 1}};
-    assert_int_equal(utimensat(AT_FDCWD, path, long_ago, 0), 0);
+    assert_int_equal(utime(path, &(struct utimbuf){1, 1}), 0);
     assert_ok(checkpoint_open(path, &file, &error));
     test_write_text("live.pt", "");
     assert_fails(tensor_read(checkpoint_find(&file, "fc.weight"), values, &error), MMT_ERROR_FILE,

@@ -83,21 +83,16 @@ static void a_call_is_only_data(void **state) {
 
 /* `levels` dicts round `core`, each of which holds the next under `keys` keys. */
 static byte_span nested(const char *core, int levels, int keys) {
-    char *text;
-    size_t size;
-    FILE *out = open_memstream(&text, &size);
-    fprintf(out, "%s\x94", core);
+    char *text = arena_alloc(test_memory(), strlen(core) + 4 + (size_t)levels * (4 + 7 * (size_t)keys), 1);
+    char *end = text + sprintf(text, "%s\x94", core);
     for (int level = 0; level < levels; level++) {
-        fputs("}\x94(", out);
+        end += sprintf(end, "}\x94(");
         for (int key = 0; key < keys; key++)
-            fprintf(out, "K%cj%c%c%c%c", key, level & 255, level >> 8 & 255, level >> 16, 0);
-        fputs("u", out);
+            end += sprintf(end, "K%cj%c%c%c%c", key, level & 255, level >> 8 & 255, level >> 16, 0);
+        *end++ = 'u';
     }
-    fputs(".", out);
-    fclose(out);
-    const byte_span archive = archive_of((byte_span){(const uint8_t *)text, size}, test_memory());
-    free(text);
-    return archive;
+    *end++ = '.';
+    return archive_of((byte_span){(const uint8_t *)text, (size_t)(end - text)}, test_memory());
 }
 
 static void the_search_is_bounded(void **state) {

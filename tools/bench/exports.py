@@ -45,7 +45,9 @@ def pretrained_inputs(network: Network, oracle: Oracle, seed: int) -> dict[str, 
         }
     if network.kind == "minilm-mixed":
         lengths = random.Random(seed).choices(range(2, 60), k=32 if seed else network.batch)
-        return {"ids": oracle.ids([samples.sentences(1 + i, words)[i] for i, words in enumerate(lengths)])}
+        texts = [samples.sentences(1 + i, words)[i] for i, words in enumerate(lengths)]
+        options = {"padding": True, "truncation": True, "max_length": 128, "return_tensors": "pt"}
+        return {"ids": oracle.tokenizer(texts, **options).input_ids}
     with tempfile.NamedTemporaryFile(suffix=".jpg") as file:
         samples.save(samples.photograph(seed), Path(file.name))
         inputs = oracle.inputs(file.name, samples.QUESTION if network.kind == "vilt-vqa" else None)

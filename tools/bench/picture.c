@@ -6,7 +6,6 @@
 #include <jansson.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
 #include <jpeglib.h>
 
@@ -22,9 +21,7 @@ static const image_recipe recipe = {.channels = 3,
                                     .exif = true};
 
 static double now_ms(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return (double)time.tv_sec * 1e3 + (double)time.tv_nsec / 1e6;
+    return 1e3 * seconds_now();
 }
 
 static int compare_times(const void *a, const void *b) {
@@ -41,7 +38,7 @@ static bool decode_jpeg(byte_span file, arena *memory) {
     struct jpeg_error_mgr handlers;
     struct jpeg_decompress_struct codec = {.err = jpeg_std_error(&handlers)};
     jpeg_create_decompress(&codec);
-    jpeg_mem_src(&codec, file.data, file.size);
+    jpeg_mem_src(&codec, file.data, (unsigned long)file.size);
     jpeg_read_header(&codec, TRUE);
     jpeg_start_decompress(&codec);
     const size_t stride = codec.output_width * (size_t)codec.output_components;

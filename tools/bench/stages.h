@@ -1,7 +1,7 @@
 /* Where a forward pass spends its time, found by putting a stopwatch round each entry of the kernel table. */
 #pragma once
 
-#include "base/clock.h"
+#include "base/system.h"
 #include "models/model.h"
 
 typedef struct stage {

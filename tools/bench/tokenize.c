@@ -1,6 +1,6 @@
 /* Times a tokenizer on a JSON Lines file of strings, or prints each string's ids. */
-#include "base/clock.h"
 #include "base/json.h"
+#include "base/system.h"
 #include "models/model.h"
 #include "text/scan.h"
 

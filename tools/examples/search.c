@@ -32,19 +32,20 @@ static void consider(match *best, size_t *count, float cosine, const char *line)
 /* `query` has length 1. `row` has room for as many values. */
 static bool rank(FILE *vectors, FILE *lines, const float *query, float *row, size_t dim) {
     static match best[SHOWN];
-    char header[NPY_HEADER + 1] = "", width[32], *line = NULL;
-    size_t count = 0, room = 0;
+    char header[NPY_HEADER + 1] = "", width[32], line[4 * LONGEST_ID];
+    size_t count = 0;
     snprintf(width, sizeof width, ",%zu,)", dim);
     if (fread(header, NPY_HEADER, 1, vectors) != 1 || !strstr(header + 10, width))
         return false;
-    while (fread(row, sizeof *row, dim, vectors) == dim && getline(&line, &room, lines) > 0) {
+    while (fread(row, sizeof *row, dim, vectors) == dim && fgets(line, sizeof line, lines)) {
+        for (int rest = strchr(line, '\n') ? '\n' : 0; rest != '\n' && rest != EOF;)
+            rest = getc(lines);
         float cosine = 0;
         mmt_normalize(row, 1, dim);
         for (size_t i = 0; i < dim; i++)
             cosine += row[i] * query[i];
         consider(best, &count, cosine, line);
     }
-    free(line);
     for (size_t i = 0; i < count; i++)
         printf("%.4f\t%s\n", (double)best[i].cosine, best[i].id);
     return count > 0;

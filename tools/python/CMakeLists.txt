@@ -1,10 +1,15 @@
-# The wheel holds the package and its own copy of the shared library.
+# The wheel holds the package, its own copy of the shared library, and the programs.
 cmake_minimum_required(VERSION 3.21)
 project(libmmt_python LANGUAGES C)
 
+set(MMT_BUILD_TOOLS ON CACHE BOOL "")
 add_subdirectory(../.. libmmt)
-set_target_properties(mmt_shared PROPERTIES EXCLUDE_FROM_ALL OFF)
+set_target_properties(mmt_shared PROPERTIES EXCLUDE_FROM_ALL OFF PREFIX lib SUFFIX .so)
 set_property(TARGET mmt_shared PROPERTY VERSION)
 set_property(TARGET mmt_shared PROPERTY SOVERSION)
 install(TARGETS mmt_shared DESTINATION mmt)
+install(TARGETS mmt-embed mmt-predict mmt-inspect mmt-bench DESTINATION ${SKBUILD_SCRIPTS_DIR})
+if(MMT_BUNDLED_LICENCES)
+  install(DIRECTORY ${MMT_BUNDLED_LICENCES}/ DESTINATION ${SKBUILD_METADATA_DIR}/licenses/bundled)
+endif()
 install(FILES ../../LICENSE DESTINATION ${SKBUILD_METADATA_DIR}/licenses)

@@ -24,5 +24,5 @@ static inline bool take_prefix(byte_span *rest, byte_span prefix) {
 
 /* Returns the end of the copy. */
 static inline uint8_t *put_bytes(uint8_t *out, byte_span bytes) {
-    return mempcpy(out, bytes.data, bytes.size);
+    return copy_to_end(out, bytes.data, bytes.size);
 }

@@ -1,6 +1,8 @@
-/* A GIF's first frame. stb overlooks a file that is cut short and paints hidden pixels otherwise than Pillow,
- * so we walk the blocks ourselves and hand it the frame alone, opaque, with a full palette. */
-#include "image/decoders/stb.h"
+/* A GIF's first frame. giflib refuses stray bytes between blocks, so we walk those ourselves, and hand it the
+ * frame alone. */
+#include "image/raster.h"
+
+#include <gif_lib.h>
 
 enum { HEADER_SIZE = 13, DESCRIPTOR_SIZE = 9, HAS_PALETTE = 0x80, INTERLACED = 0x40 };
 enum { EXTENSION = '!', FRAME = ',', TRAILER = ';', GRAPHIC_CONTROL = 0xf9 };
@@ -9,6 +11,7 @@ enum { BEST_LZW_RATIO = 2731 }; /* 4096 pixels from 12 bits */
 typedef struct gif_frame {
     const uint8_t *descriptor; /* left, top, width, height, flags */
     byte_span palette, codes;
+    bool has_transparent;
     uint8_t transparent; /* 0 if none is; either way this index surrounds the frame */
 } gif_frame;
 
@@ -32,8 +35,10 @@ static bool take_extension(byte_span *rest, gif_frame *frame) {
     const uint8_t *label = take_bytes(rest, 1);
     if (!label || !skip_sub_blocks(rest))
         return false;
-    if (label[0] == GRAPHIC_CONTROL && label[1] >= 4 && (label[2] & 1))
+    if (label[0] == GRAPHIC_CONTROL && label[1] >= 4 && (label[2] & 1)) {
+        frame->has_transparent = true;
         frame->transparent = label[5];
+    }
     return true;
 }
 
@@ -73,31 +78,35 @@ static rgbx colour_of(byte_span palette, unsigned index) {
     return rgbx_of(index, index, index);
 }
 
-static mmt_status rebuild(const gif_frame *frame, arena *scratch, byte_span *plain, mmt_error *error) {
-    const byte_span size = {frame->descriptor + 4, 4};
-    uint8_t *start =
-        arena_alloc(scratch, HEADER_SIZE + 3 * PALETTE_SIZE + 1 + DESCRIPTOR_SIZE + frame->codes.size, 1);
-    if (!start)
-        return FAIL_MEMORY(error);
-    uint8_t *end = put_bytes(put_bytes(start, BYTES("GIF89a")), size);
-    end = put_bytes(end, BYTES("\x87\0\0")); /* 256 colours, no background */
-    for (unsigned index = 0; index < PALETTE_SIZE; index++) {
-        const rgbx colour = colour_of(frame->palette, index);
-        end = mempcpy(end, &colour, 3);
-    }
-    end = put_bytes(put_bytes(end, BYTES(",\0\0\0\0")), size);
-    *end++ = frame->descriptor[8] & INTERLACED;
-    end = put_bytes(end, frame->codes);
-    *plain = span_between(start, end);
-    return MMT_OK;
+/* `UserData` is two spans, which are read one after the other. */
+static int read_parts(GifFileType *gif, GifByteType *to, int size) {
+    byte_span *parts = gif->UserData;
+    const uint8_t *from = take_bytes(&parts[!parts->size], (size_t)size);
+    return from ? (memcpy(to, from, (size_t)size), size) : 0;
 }
 
-/* stb leaves transparent what the codes did not reach. It draws each row from left to right. */
-static bool is_fully_drawn(const raster *pixels) {
-    for (size_t y = 1; y <= pixels->height; y++)
-        if (pixels->top_row[(ptrdiff_t)y * pixels->stride - 1] == 0)
-            return false;
+/* An interlaced frame has every eighth row, then those halfway between, and so on. */
+static bool read_indices(GifFileType *gif, uint8_t *indices) {
+    const int width = gif->Image.Width;
+    for (int gap = gif->Image.Interlace ? 8 : 1, first = 0; gap; first = gap /= 2)
+        for (int y = first; y < gif->Image.Height; y += first ? 2 * gap : gap)
+            if (DGifGetLine(gif, indices + (size_t)y * (size_t)width, width) != GIF_OK)
+                return false;
     return true;
+}
+
+static mmt_status decode(const gif_frame *frame, uint8_t *indices, mmt_error *error) {
+    uint8_t head[HEADER_SIZE + DESCRIPTOR_SIZE] = "GIF89a";
+    memcpy(head + HEADER_SIZE, frame->descriptor, DESCRIPTOR_SIZE);
+    head[sizeof head - 1] &= INTERLACED;
+    byte_span parts[] = {{head, sizeof head}, frame->codes};
+    int cause = 0;
+    GifFileType *gif = DGifOpen(parts, read_parts, &cause);
+    if (!gif)
+        return FAIL_MEMORY(error);
+    const bool done = DGifGetImageHeader(gif) == GIF_OK && read_indices(gif, indices);
+    DGifCloseFile(gif, &cause);
+    return done ? MMT_OK : FAIL_DAMAGED(error, "GIF", "its pixels are cut short, or can't be decoded");
 }
 
 mmt_status picture_open_gif(byte_span file, arena *scratch, picture *opened, mmt_error *error) {
@@ -110,15 +119,25 @@ mmt_status picture_open_gif(byte_span file, arena *scratch, picture *opened, mmt
     if (width * height / BEST_LZW_RATIO > frame.codes.size)
         return FAIL_CUT_SHORT(error, "GIF");
 
-    raster pixels = {.left = read_little(frame.descriptor, 2),
-                     .top = read_little(frame.descriptor + 2, 2),
-                     .surround = colour_of(frame.palette, frame.transparent)};
-    budget_claim(&opened->share, 9 * width * height);
-    byte_span plain;
-    TRY(rebuild(&frame, scratch, &plain, error));
-    TRY(stb_decode(plain, "GIF", SIZE_MAX, scratch, &pixels, error));
-    if (!is_fully_drawn(&pixels))
-        return FAIL_CUT_SHORT(error, "GIF");
+    budget_claim(&opened->share, width * height);
+    uint8_t *indices = arena_alloc(scratch, width, height);
+    rgbx *palette = ARENA_NEW(scratch, rgbx, PALETTE_SIZE);
+    if (!indices || !palette)
+        return FAIL_MEMORY(error);
+    TRY(decode(&frame, indices, error));
+    for (unsigned index = 0; index < PALETTE_SIZE; index++)
+        palette[index] = colour_of(frame.palette, index) |
+                         (frame.has_transparent && index == frame.transparent ? 0 : OPAQUE);
+    const raster pixels = {indices,
+                           (ptrdiff_t)width,
+                           width,
+                           height,
+                           8,
+                           palette,
+                           .left = read_little(frame.descriptor, 2),
+                           .top = read_little(frame.descriptor + 2, 2),
+                           .surround = palette[frame.transparent],
+                           .alpha = frame.has_transparent};
     opened->width = read_little(header + 6, 2);
     opened->height = read_little(header + 8, 2);
     return raster_open(&pixels, scratch, opened, error);

@@ -17,8 +17,9 @@ typedef struct jpeg_reader {
     struct jpeg_error_mgr handlers;
     struct jpeg_progress_mgr progress;
     jmp_buf escape;
-    byte_span exif, xmp;
-    uint8_t *greys; /* a block of rows, for a grey picture: libjpeg is slow to make RGB of those */
+    byte_span file, exif, xmp;
+    bool in_scans, ended; /* the header has been read; the file ended without its end marker */
+    uint8_t *greys;       /* a block of rows, for a grey picture: libjpeg is slow to make RGB of those */
 } jpeg_reader;
 
 static void on_error(j_common_ptr codec) {
@@ -30,8 +31,20 @@ static void on_message(j_common_ptr codec, int level) {
     const int code = codec->err->msg_code;
     const bool harmless = code == JWRN_EXTRANEOUS_DATA || code == JWRN_JFIF_MAJOR ||
                           code == JWRN_ADOBE_XFORM || code == JWRN_NOT_SEQUENTIAL;
-    if (level < 0 && !harmless)
-        on_error(codec);
+    jpeg_reader *reader = (jpeg_reader *)codec;
+    const struct jpeg_decompress_struct *own = &reader->codec;
+    if (level >= 0 || harmless)
+        return;
+    if (code == JWRN_JPEG_EOF && reader->in_scans && !own->arith_code) {
+        reader->ended = true; /* which is a fault only if a scan needs more */
+        return;
+    }
+    /* Some phones end a panorama's scan within the last row of blocks. */
+    if (code == JWRN_HIT_MARKER && !reader->ended && !own->progressive_mode &&
+        own->unread_marker == JPEG_EOI && own->comps_in_scan == own->num_components &&
+        own->input_iMCU_row > 0 && own->input_iMCU_row + 1 == own->total_iMCU_rows)
+        return;
+    on_error(codec);
 }
 
 static void on_progress(j_common_ptr codec) {
@@ -44,7 +57,7 @@ static mmt_status explain_failure(jpeg_reader *reader, mmt_error *error) {
         return FAIL(error, MMT_ERROR_LIMIT, "the JPEG picture is past the limit of %d scans", MAX_SCANS);
     char cause[JMSG_LENGTH_MAX];
     reader->handlers.format_message((j_common_ptr)&reader->codec, cause);
-    switch (reader->handlers.msg_code) {
+    switch (reader->ended ? JWRN_JPEG_EOF : reader->handlers.msg_code) {
     case JERR_OUT_OF_MEMORY:
         return FAIL_MEMORY(error);
     case JWRN_JPEG_EOF:
@@ -78,14 +91,20 @@ static boolean on_metadata(j_decompress_ptr codec) {
     return TRUE;
 }
 
-/* Inks are stored inverted, so a channel is K - round((255 - ink) * K / 255). No colour profile applies. */
-static void cmyk_to_rgb(rgbx *row, size_t width) {
-    uint8_t *inks = (uint8_t *)row;
-    for (size_t x = 0; x < width; x++, inks += 4)
-        for (size_t c = 0; c < 3; c++) {
-            const uint16_t product = (uint16_t)((255 - inks[c]) * inks[3] + 128);
-            inks[c] = (uint8_t)(inks[3] - ((uint16_t)(product + (product >> 8)) >> 8));
-        }
+/* Whatever follows the last scan is not read. Zeros are valid codes, so a scan may have run on through them.
+ */
+static void check_whole(jpeg_reader *reader) {
+    enum { READ_AHEAD = 16 };
+    struct jpeg_decompress_struct *codec = &reader->codec;
+    const size_t unread = reader->ended ? 0 : codec->src->bytes_in_buffer;
+    bool whole = trailing_zeros(reader->file) < unread + READ_AHEAD;
+    for (int c = 0; c < codec->num_components && reader->ended; c++) {
+        whole &= codec->comp_info[c].quant_table != NULL; /* a scan has had this component */
+        for (int k = 0; k < DCTSIZE2 && codec->progressive_mode; k++)
+            whole &= codec->coef_bits[c][k] == 0;
+    }
+    if (!whole)
+        ERREXIT(codec, JWRN_JPEG_EOF);
 }
 
 static void decode_rows(jpeg_reader *reader, size_t count, rgbx *const *rows) {
@@ -99,9 +118,9 @@ static void decode_rows(jpeg_reader *reader, size_t count, rgbx *const *rows) {
         if (reader->greys)
             unpack_greys(samples[i], codec->output_width, rows[i]);
         else if (codec->out_color_space == JCS_CMYK)
-            cmyk_to_rgb(rows[i], codec->output_width);
+            cmyk_to_rgb((uint8_t *)rows[i], codec->output_width, 0);
     if (codec->output_scanline == codec->output_height)
-        jpeg_finish_decompress(codec);
+        check_whole(reader);
 }
 
 static mmt_status read_rows(void *state, size_t first, size_t count, rgbx *const *rows, mmt_error *error) {
@@ -124,7 +143,7 @@ static mmt_status start(jpeg_reader *reader, byte_span file, arena *scratch, pic
         return explain_failure(reader, error);
     jpeg_create_decompress(codec);
     codec->progress = &reader->progress;
-    jpeg_mem_src(codec, file.data, file.size);
+    jpeg_mem_src(codec, file.data, (unsigned long)file.size);
     jpeg_set_marker_processor(codec, JPEG_APP0 + 1, on_metadata);
     jpeg_read_header(codec, TRUE);
 
@@ -147,6 +166,8 @@ static mmt_status start(jpeg_reader *reader, byte_span file, arena *scratch, pic
     } else if (codec->out_color_space != JCS_CMYK) {
         codec->out_color_space = JCS_EXT_RGBX;
     }
+    reader->file = file;
+    reader->in_scans = true;
     jpeg_start_decompress(codec);
     return MMT_OK;
 }
@@ -159,7 +180,7 @@ mmt_status picture_open_jpeg(byte_span file, arena *scratch, picture *opened, mm
     reader->handlers.error_exit = on_error;
     reader->handlers.emit_message = on_message;
     reader->progress.progress_monitor = on_progress;
-    opened->state = reader;
+    opened->state = opened->held = reader;
     opened->read = read_rows;
     opened->close = close_reader;
     return start(reader, file, scratch, opened, error);

@@ -2,14 +2,16 @@
 
 #include "image/decoders/bytes.h"
 
-enum { TIFF_HEADER = 8, TIFF_ENTRY = 12, TIFF_SHORT = 3, TIFF_LONG = 4, ORIENTATION_TAG = 0x0112 };
+enum { TIFF_HEADER = 8, TIFF_ENTRY = 12, ORIENTATION_TAG = 0x0112 };
 
 static uint32_t read_integer(const uint8_t *bytes, size_t size, bool big_endian) {
     return big_endian ? read_big(bytes, size) : read_little(bytes, size);
 }
 
-/* EXIF is a TIFF file, and the tag is in its first directory. Of two such tags the later wins. */
-static bool find_in_exif(byte_span tiff, uint32_t *value) {
+/* By the number of a TIFF type; 0 for one that is no integer. */
+static const uint8_t INTEGER_SIZES[] = {[1] = 1, [3] = 2, [4] = 4, [6] = 1, [8] = 2, [9] = 4};
+
+bool tiff_find_tag(byte_span tiff, uint32_t tag, uint32_t *value) {
     while (take_prefix(&tiff, BYTES("Exif\0\0")))
         continue;
     const bool big_endian = has_bytes_at(tiff, 0, BYTES("MM\0*"));
@@ -23,10 +25,10 @@ static bool find_in_exif(byte_span tiff, uint32_t *value) {
         const uint8_t *entry = take_bytes(&tiff, TIFF_ENTRY); /* tag, type, count, value */
         if (!entry)
             break;
-        if (read_integer(entry, 2, big_endian) != ORIENTATION_TAG)
+        if (read_integer(entry, 2, big_endian) != tag)
             continue;
         const uint32_t type = read_integer(entry + 2, 2, big_endian);
-        const size_t size = type == TIFF_SHORT ? 2 : type == TIFF_LONG ? 4 : 0;
+        const size_t size = type < COUNT_OF(INTEGER_SIZES) ? INTEGER_SIZES[type] : 0;
         const bool in_entry = size * read_integer(entry + 4, 4, big_endian) <= 4;
         *value = in_entry ? read_integer(entry + 8, size, big_endian) : 0;
         found = true;
@@ -36,9 +38,9 @@ static bool find_in_exif(byte_span tiff, uint32_t *value) {
 
 /* As an attribute or as an element. */
 static uint32_t find_in_xmp(byte_span xmp) {
-    const byte_span name = BYTES("tiff:Orientation");
-    for (const uint8_t *at; xmp.size && (at = memmem(xmp.data, xmp.size, name.data, name.size));) {
-        take_bytes(&xmp, (size_t)(at - xmp.data) + name.size);
+    static const char name[] = "tiff:Orientation";
+    for (const uint8_t *at; (at = span_find(xmp, name));) {
+        take_bytes(&xmp, (size_t)(at - xmp.data) + strlen(name));
         const bool has_value = take_prefix(&xmp, BYTES("=\"")) || take_prefix(&xmp, BYTES(">"));
         if (has_value && xmp.size && xmp.data[0] >= '0' && xmp.data[0] <= '9')
             return (uint32_t)(xmp.data[0] - '0');
@@ -48,7 +50,7 @@ static uint32_t find_in_xmp(byte_span xmp) {
 
 unsigned orientation_find(byte_span exif, byte_span xmp) {
     uint32_t value = 0;
-    if (!find_in_exif(exif, &value))
+    if (!tiff_find_tag(exif, ORIENTATION_TAG, &value))
         value = find_in_xmp(xmp);
     return value >= 1 && value <= 8 ? value : 1;
 }

@@ -18,7 +18,8 @@ typedef struct png_text {
 
 typedef struct png_chunks {
     uint8_t header[HEADER_SIZE]; /* zeros if there is none */
-    byte_span palette, exif;
+    byte_span palette, transparency, exif;
+    bool flawed; /* it has no end, or a bad checksum on a chunk that we don't use */
     png_text hex_exif, xmp;
     size_t data_size; /* of all IDAT chunks */
 } png_chunks;
@@ -61,11 +62,24 @@ static void note_text(const png_chunk *chunk, byte_span keyword, png_text *text)
     }
 }
 
+#define HEX_EXIF BYTES("Raw profile type exif\0")
+#define XMP BYTES("XML:com.adobe.xmp\0")
+
+static bool is_used(const png_chunk *chunk) {
+    const bool critical = chunk->type.data[0] >= 'A' && chunk->type.data[0] <= 'Z';
+    return (critical && !is_type(chunk, "IEND")) || is_type(chunk, "tRNS") || is_type(chunk, "eXIf") ||
+           has_bytes_at(chunk->content, 0, HEX_EXIF) || has_bytes_at(chunk->content, 0, XMP);
+}
+
 static mmt_status find_chunks(byte_span rest, png_chunks *chunks, mmt_error *error) {
     for (png_chunk chunk; take_chunk(&rest, &chunk);) {
         const byte_span content = chunk.content;
-        if (crc32_z(0, chunk.type.data, 4 + content.size) != read_big(content.data + content.size, 4))
-            return FAIL_DAMAGED(error, "PNG", "bad checksum in chunk %.4s", (const char *)chunk.type.data);
+        if (crc32_z(0, chunk.type.data, 4 + content.size) != read_big(content.data + content.size, 4)) {
+            if (is_used(&chunk))
+                return FAIL_DAMAGED(error, "PNG", "bad checksum in chunk %.4s",
+                                    (const char *)chunk.type.data);
+            chunks->flawed = true;
+        }
         if (is_type(&chunk, "IEND"))
             return MMT_OK;
         if (is_type(&chunk, "CgBI"))
@@ -74,23 +88,27 @@ static mmt_status find_chunks(byte_span rest, png_chunks *chunks, mmt_error *err
             put_bytes(chunks->header, content);
         else if (is_type(&chunk, "PLTE"))
             chunks->palette = content;
+        else if (is_type(&chunk, "tRNS"))
+            chunks->transparency = content;
         else if (is_type(&chunk, "eXIf"))
             chunks->exif = content;
         else if (is_type(&chunk, "IDAT"))
             chunks->data_size += content.size;
-        note_text(&chunk, BYTES("Raw profile type exif\0"), &chunks->hex_exif);
-        note_text(&chunk, BYTES("XML:com.adobe.xmp\0"), &chunks->xmp);
+        note_text(&chunk, HEX_EXIF, &chunks->hex_exif);
+        note_text(&chunk, XMP, &chunks->xmp);
     }
-    return FAIL_CUT_SHORT(error, "PNG");
+    chunks->flawed = true;
+    return chunks->data_size ? MMT_OK : FAIL_CUT_SHORT(error, "PNG");
 }
 
 /* Text that is damaged or too long gives what came before the fault. */
 static mmt_status expand_text(png_text *text, arena *scratch, mmt_error *error) {
     if (!text->compressed)
         return MMT_OK;
-    uLongf size = size_min(MAX_TEXT, text->content.size * BEST_DEFLATE_RATIO);
+    uLongf size = (uLongf)size_min(MAX_TEXT, text->content.size * BEST_DEFLATE_RATIO);
     uint8_t *expanded = arena_alloc(scratch, size, 1);
-    if (!expanded || uncompress(expanded, &size, text->content.data, text->content.size) == Z_MEM_ERROR)
+    if (!expanded ||
+        uncompress(expanded, &size, text->content.data, (uLong)text->content.size) == Z_MEM_ERROR)
         return FAIL_MEMORY(error);
     *text = (png_text){{expanded, size}, false};
     return MMT_OK;
@@ -162,7 +180,7 @@ static mmt_status rebuild(byte_span rest, const png_chunks *chunks, arena *scrat
     if (!start)
         return FAIL_MEMORY(error);
     uint8_t *header = put_bytes(start, BYTES(SIGNATURE "\0\0\0\15IHDR"));
-    uint8_t *end = put_bytes(mempcpy(header, chunks->header, HEADER_SIZE), BYTES("\0\0\0\0"));
+    uint8_t *end = put_bytes(copy_to_end(header, chunks->header, HEADER_SIZE), BYTES("\0\0\0\0"));
     if (header[COLOUR_AT] == INDEXED)
         header[COLOUR_AT] = GREY;
     for (int shift = 24; shift >= 0; shift -= 8)
@@ -176,13 +194,48 @@ static mmt_status rebuild(byte_span rest, const png_chunks *chunks, arena *scrat
     return MMT_OK;
 }
 
-/* Indexed by the grey that stb makes of each index. Missing entries are black. */
+/* Where the chunks don't vouch for the pixels, their stream must: it has an end and a checksum of its own. */
+static mmt_status check_stream(byte_span plain, size_t data_size, size_t room, arena *scratch,
+                               mmt_error *error) {
+    enum { DATA_AT = 41 };
+    uLongf size = (uLongf)size_min(room, UINT32_MAX);
+    uint8_t *expanded = arena_alloc(scratch, size, 1);
+    const int result =
+        expanded ? uncompress(expanded, &size, plain.data + DATA_AT, (uLong)data_size) : Z_MEM_ERROR;
+    return result == Z_OK          ? MMT_OK
+           : result == Z_MEM_ERROR ? FAIL_MEMORY(error)
+                                   : FAIL_CUT_SHORT(error, "PNG");
+}
+
+/* Indexed by the grey that stb makes of each index or grey. Missing entries are black. */
 static const rgbx *read_palette(const png_chunks *chunks, arena *scratch) {
     rgbx *palette = arena_zeroed(scratch, PALETTE_SIZE, sizeof *palette);
     const size_t largest = ((size_t)1 << chunks->header[DEPTH_AT]) - 1;
-    for (size_t i = 0; palette && i <= largest && i < chunks->palette.size / 3; i++)
-        palette[i * 255 / largest] = read_little(chunks->palette.data + 3 * i, 3);
+    const byte_span clear = chunks->transparency;
+    for (size_t i = 0; palette && i <= largest; i++) {
+        const rgbx place = (rgbx)(i * 255 / largest);
+        if (chunks->header[COLOUR_AT] == GREY)
+            palette[place] = rgbx_of(place, place, place) | (read_big(clear.data, 2) == i ? 0 : OPAQUE);
+        else
+            palette[place] =
+                (i < chunks->palette.size / 3 ? read_little(chunks->palette.data + 3 * i, 3) : 0) |
+                (i < clear.size ? (rgbx)clear.data[i] << 24 : OPAQUE);
+    }
     return palette;
+}
+
+/* Pillow follows a transparent colour only up to 8 bits. */
+static mmt_status describe_colours(const png_chunks *chunks, arena *scratch, raster *pixels,
+                                   mmt_error *error) {
+    const size_t colour = chunks->header[COLOUR_AT],
+                 clear = chunks->header[DEPTH_AT] <= 8 ? chunks->transparency.size : 0;
+    const bool indexed = colour == INDEXED || (colour == GREY && clear >= 2);
+    const uint8_t *key = chunks->transparency.data;
+    pixels->alpha = colour == GREY_ALPHA || colour == RGBA || (indexed && clear);
+    pixels->keyed = colour == RGB && clear >= 6;
+    pixels->key = pixels->keyed ? rgbx_of(key[1], key[3], key[5]) : 0;
+    pixels->palette = indexed ? read_palette(chunks, scratch) : NULL;
+    return indexed && !pixels->palette ? FAIL_MEMORY(error) : MMT_OK;
 }
 
 mmt_status picture_open_png(byte_span file, arena *scratch, picture *opened, mmt_error *error) {
@@ -195,14 +248,13 @@ mmt_status picture_open_png(byte_span file, arena *scratch, picture *opened, mmt
     TRY(find_orientation(&chunks, scratch, &opened->orientation, error));
 
     raster pixels = {0};
-    if (chunks.header[COLOUR_AT] == INDEXED) {
-        pixels.palette = read_palette(&chunks, scratch);
-        if (!pixels.palette)
-            return FAIL_MEMORY(error);
-    }
-    budget_claim(&opened->share, largest_block + 2 * chunks.data_size);
+    TRY(describe_colours(&chunks, scratch, &pixels, error));
+    budget_claim(&opened->share, largest_block * (1 + chunks.flawed) + 2 * chunks.data_size);
     byte_span plain;
     TRY(rebuild(file, &chunks, scratch, &plain, error));
-    TRY(stb_decode(plain, "PNG", largest_block, scratch, &pixels, error));
+    if (chunks.flawed)
+        TRY(check_stream(plain, chunks.data_size, largest_block, scratch, error));
+    const bool deep_grey = chunks.header[COLOUR_AT] == GREY && chunks.header[DEPTH_AT] == 16;
+    TRY(stb_decode(plain, deep_grey, largest_block, scratch, &pixels, error));
     return raster_open(&pixels, scratch, opened, error);
 }

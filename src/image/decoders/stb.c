@@ -24,7 +24,6 @@ static void *stb_allocate(const void *old, size_t old_size, size_t size) {
 #define STBI_FREE(block) ((void)(block))
 #define STBI_ASSERT(condition) ((void)0)
 #define STBI_ONLY_PNG
-#define STBI_ONLY_GIF
 #define STBI_NO_STDIO
 #define STBI_NO_LINEAR
 #define STBI_NO_FAILURE_STRINGS /* they are not all safe on several threads */
@@ -38,20 +37,23 @@ static void *stb_allocate(const void *old, size_t old_size, size_t size) {
 #endif
 #include <stb_image.h>
 
-mmt_status stb_decode(byte_span file, const char *format, size_t largest_block, arena *scratch,
-                      raster *pixels, mmt_error *error) {
+mmt_status stb_decode(byte_span file, bool deep_grey, size_t largest_block, arena *scratch, raster *pixels,
+                      mmt_error *error) {
     stb_heap own = {scratch, largest_block, false};
     int width = 0, height = 0, channels = 0;
     heap = &own;
-    pixels->top_row = stbi_load_from_memory(file.data, (int)file.size, &width, &height, &channels, 0);
+    void *decoded =
+        deep_grey ? (void *)stbi_load_16_from_memory(file.data, (int)file.size, &width, &height, &channels, 0)
+                  : (void *)stbi_load_from_memory(file.data, (int)file.size, &width, &height, &channels, 0);
+    pixels->top_row = decoded;
     heap = NULL;
     if (own.exhausted)
         return FAIL_MEMORY(error);
     if (!pixels->top_row)
-        return FAIL_DAMAGED(error, "%s", "its pixels can't be decoded", format);
+        return FAIL_DAMAGED(error, "PNG", "its pixels can't be decoded");
     pixels->width = (size_t)width;
     pixels->height = (size_t)height;
     pixels->bits = 8 * (size_t)channels;
     pixels->stride = (ptrdiff_t)width * channels;
-    return MMT_OK;
+    return deep_grey ? narrow_greys(decoded, pixels->width * pixels->height, error) : MMT_OK;
 }

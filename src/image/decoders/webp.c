@@ -39,6 +39,7 @@ static mmt_status decode_frame(const WebPIterator *frame, arena *scratch, pictur
                            .width = (size_t)frame->width,
                            .height = (size_t)frame->height,
                            .bits = 32,
+                           .alpha = true,
                            .left = (size_t)frame->x_offset,
                            .top = (size_t)frame->y_offset};
     return raster_open(&pixels, scratch, opened, error);

@@ -2,9 +2,10 @@
  * B. The sums are floats, or 32-bit integers in the integer formats. */
 #pragma once
 
+#include "base/system.h"
 #include "kernels/body/elementary.h"
 
-enum { MOST_ROWS = 6, LINE = 64 /* bytes in a line of the cache */ };
+enum { MOST_ROWS = 6 };
 
 typedef struct tile {
     const float *a;
@@ -81,7 +82,7 @@ INLINE void tile_of_size(size_t vectors, size_t rows, operand_format format, boo
          */
         __asm__("" : "+r"(a.upper), "+r"(a.lower), "+r"(a.apart), "+r"(ahead));
         __builtin_prefetch(ahead, 0, 2);
-        for (size_t at = LINE; hungry && at < t->ahead_step; at += LINE)
+        for (size_t at = CACHE_LINE; hungry && at < t->ahead_step; at += CACHE_LINE)
             __builtin_prefetch(ahead + at, 0, 2);
         if (is_paired(format))
             add_pair(format, rows, vectors, sums, a, b);
@@ -102,7 +103,7 @@ INLINE void tile_of_size(size_t vectors, size_t rows, operand_format format, boo
 }
 
 INLINE void tile_of_height(operand_format format, size_t rows, const tile *t) {
-    if (t->ahead_step > LINE && t->c.cols == PANEL)
+    if (t->ahead_step > CACHE_LINE && t->c.cols == PANEL)
         tile_of_size(TILE_VECTORS, rows, format, true, t);
     else
         WITH_CONSTANT_VECTORS(t->c.cols, tile_of_size, rows, format, false, t);

@@ -42,7 +42,9 @@ static ranked_merge merge_by_score(const tokenizer *splitter, int32_t left, int3
     enum { LENGTH_BITS = 6, LONGEST = (1 << LENGTH_BITS) - 1 };
     const char *first = splitter->vocab.tokens[left], *second = splitter->vocab.tokens[right];
     char joined[2 * LONGEST_PIECE + 1];
-    const size_t size = (size_t)(stpcpy(stpcpy(joined, first), second) - joined);
+    const size_t size =
+        (size_t)((char *)copy_to_end(copy_to_end(joined, first, strlen(first)), second, strlen(second)) -
+                 joined);
     const int32_t result = table_get(&splitter->vocab.ids, (byte_span){(const uint8_t *)joined, size});
     if (result < 0 || isnan(splitter->pieces.scores[result]))
         return (ranked_merge){0, -1};

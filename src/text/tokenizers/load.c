@@ -30,9 +30,8 @@ static mmt_status find_vocabulary(loader *l) {
     static const char *const NAMES[] = {"tokenizer.json", "vocab.txt", "vocab.json"};
     const char *given = l->options->vocabulary;
     if (given && !file_is_folder(given)) {
-        const char *slash = strrchr(given, '/');
         l->path = given;
-        l->home = slash ? arena_string(&l->scratch, given, (size_t)(slash - given)) : ".";
+        l->home = path_folder(given, &l->scratch);
         return l->home ? MMT_OK : FAIL_MEMORY(l->error);
     }
     l->home = given ? given : l->options->folder;

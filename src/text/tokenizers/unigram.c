@@ -31,7 +31,8 @@ static void *reserve(growing *out, size_t more) {
 
 static void append(growing *out, byte_span bytes) {
     if (reserve(out, bytes.size))
-        out->size = (size_t)((uint8_t *)mempcpy(out->data + out->size, bytes.data, bytes.size) - out->data);
+        out->size =
+            (size_t)((uint8_t *)copy_to_end(out->data + out->size, bytes.data, bytes.size) - out->data);
 }
 
 static byte_span take_character(byte_span *text) {

@@ -8,8 +8,6 @@
 #include "cli/batch/survey.h"
 #include "cli/common/results.h"
 
-#include <unistd.h>
-
 enum { ITEMS_A_THREAD = 32, CHUNK_BYTES = 8 << 20 };
 enum { STATUSES, KEYS, RESULTS, FILES }; /* in the order that they take their names */
 
@@ -207,7 +205,7 @@ static mmt_status run_items(batch *run, mmt_error *error) {
     TRY(pass_over(run, run->first, error));
     put_header(run, run->end - run->first);
 
-    const bool rows_on_screen = isatty(run->files[RESULTS].descriptor);
+    const bool rows_on_screen = system_is_terminal(run->files[RESULTS].descriptor);
     run->bar = progress_start(run->end - run->first, !run->list.piped && !rows_on_screen);
     for (;;) {
         TRY(read_chunk(run, error));
@@ -221,9 +219,8 @@ static mmt_status run_items(batch *run, mmt_error *error) {
 /* Such a job is more likely a missing disk or an empty pipe than a result to keep. */
 static mmt_status check_worth_replacing(batch *run, size_t done, mmt_error *error) {
     const output *results = &run->files[RESULTS];
-    const size_t earlier = results->replaces ? (size_t)results->earlier.st_size : 0;
-    run->spared = done ? run->failed > done / 2 && earlier > 0
-                       : earlier > (size_t)lseek(results->descriptor, 0, SEEK_END);
+    const size_t earlier = results->replaces ? results->earlier.size : 0;
+    run->spared = done ? run->failed > done / 2 && earlier > 0 : earlier > output_size(results);
     if (!run->spared)
         return MMT_OK;
     return FAIL(error, MMT_ERROR_INPUT,
@@ -244,12 +241,13 @@ static mmt_status seal(batch *run, size_t done, mmt_error *error) {
     } else if (run->work->format == FORMAT_NPY) { /* only now is the number of rows known */
         results->pending.size = 0;
         put_header(run, done);
-        if (lseek(results->descriptor, 0, SEEK_SET) != 0)
+        if (!system_seek(results->descriptor, 0))
             return file_error(results->name, error);
     }
     TRY(output_flush(results, error));
     if (results->partial)
         TRY(check_worth_replacing(run, done, error));
+    store_release_finished(&run->store);
     return output_commit(run->files, FILES, error);
 }
 
@@ -301,7 +299,7 @@ static mmt_status open_files(batch *run, const char *const *names, mmt_error *er
 static mmt_status run_job(batch *run, mmt_error *error) {
     job *work = run->work;
     const char *names[FILES];
-    TRY(manifest_open(&run->list, work->manifest, error));
+    TRY(manifest_open(&run->list, work->manifest, work->columns, error));
     TRY(choose_files(run, names, error));
     TRY(survey_manifest(work, &run->list, &run->found, error));
     run->first = run->found.total * work->shard / work->shards;

@@ -20,20 +20,22 @@ static bool read_index(const char *text, size_t *index) {
     return isdigit((unsigned char)text[0]) && (!*end || (*end == '.' && !end[1 + strspn(end + 1, "0")]));
 }
 
-static int compare_classes(const void *a, const void *b, void *tally) {
-    const char *const *labels = ((const metrics *)tally)->labels;
-    return strcasecmp(labels[*(const size_t *)a], labels[*(const size_t *)b]);
+static int compare_labels(const void *a, const void *b) {
+    return strcasecmp(**(const char *const *const *)a, **(const char *const *const *)b);
 }
 
 metrics metrics_start(const mmt_info *info) {
     metrics tally = {.labels = info->labels, .classes = info->classes};
     tally.by_name = LASTING(size_t, tally.classes);
+    const char *const **places = LASTING(const char *const *, tally.classes);
     tally.counts = LASTING(class_counts, tally.classes);
     for (size_t class = 0, index; class < tally.classes; ++class) {
-        tally.by_name[class] = class;
+        places[class] = &tally.labels[class];
         tally.numeric_names |= read_index(tally.labels[class], &index);
     }
-    qsort_r(tally.by_name, tally.classes, sizeof(size_t), compare_classes, &tally);
+    qsort((void *)places, tally.classes, sizeof *places, compare_labels);
+    for (size_t i = 0; i < tally.classes; i++)
+        tally.by_name[i] = (size_t)(places[i] - tally.labels);
     return tally;
 }
 

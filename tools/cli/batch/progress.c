@@ -1,12 +1,12 @@
 #include "cli/batch/progress.h"
 
-#include "base/clock.h"
+#include "base/system.h"
 
 #include <stdio.h>
-#include <unistd.h>
 
 progress progress_start(size_t total, bool wanted) {
-    return (progress){.wanted = wanted && isatty(STDERR_FILENO), .total = total, .started = seconds_now()};
+    return (progress){
+        .wanted = wanted && system_is_terminal(STANDARD_ERROR), .total = total, .started = seconds_now()};
 }
 
 void progress_update(progress *bar, size_t done, size_t kept) {

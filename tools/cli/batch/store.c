@@ -1,7 +1,6 @@
 #include "cli/batch/store.h"
 
 #include <stdlib.h>
-#include <unistd.h>
 #include <zlib.h>
 
 enum { LARGEST_BODY = 1 << 30 };
@@ -13,7 +12,7 @@ static uint32_t checksum_of(const row_record *record, const char *body) {
 }
 
 static bool read_at(int descriptor, size_t offset, void *bytes, size_t size) {
-    return pread(descriptor, bytes, size, (off_t)offset) == (ssize_t)size;
+    return system_read_at(descriptor, offset, bytes, size) == (ptrdiff_t)size;
 }
 
 /* NULL unless the body is there and whole. */
@@ -41,7 +40,7 @@ static void sort_records(row_source *source) {
 static mmt_status read_journal(row_store *store, row_key shared, mmt_error *error) {
     output *journal = &store->journal;
     const int descriptor = store->stopped.descriptor = journal->descriptor;
-    const size_t size = (size_t)lseek(descriptor, 0, SEEK_END);
+    const size_t size = output_size(journal);
     size_t end = 0, others = 0;
     for (row_record record; read_at(descriptor, end, &record, sizeof record) &&
                             record.offset == end + sizeof record && record.size <= size - record.offset;
@@ -64,17 +63,17 @@ static mmt_status read_journal(row_store *store, row_key shared, mmt_error *erro
 
 static void read_keys(row_source *finished, const output *results, row_key shared) {
     int keys;
-    if (file_open_regular(LASTING_TEXT("%s.keys", results->name), &keys, &(struct stat){0}, NULL) != MMT_OK)
+    if (file_open_regular(LASTING_TEXT("%s.keys", results->name), &keys, &(file_facts){0}, NULL) != MMT_OK)
         return;
     row_record block[256];
-    for (ssize_t got; (got = read(keys, block, sizeof block)) > 0;)
+    for (ptrdiff_t got; (got = system_read(keys, block, sizeof block)) > 0;)
         for (size_t i = 0; i < (size_t)got / sizeof *block; i++)
             if (block[i].key.job == shared.job)
                 put_bytes(&finished->records, &block[i], sizeof *block);
-    close(keys);
+    system_close(keys);
     sort_records(finished);
     if (count_of(finished) &&
-        file_open_regular(results->path, &finished->descriptor, &(struct stat){0}, NULL) != MMT_OK)
+        file_open_regular(results->path, &finished->descriptor, &(file_facts){0}, NULL) != MMT_OK)
         buffer_free(&finished->records);
 }
 
@@ -121,11 +120,15 @@ void store_add(row_store *store, row_record *record, const char *body) {
     put_bytes(pending, body, kept.size);
 }
 
-bool store_close(row_store *store, bool done) {
-    const bool stays = !done && store->journal.partial && lseek(store->journal.descriptor, 0, SEEK_END) > 0;
+void store_release_finished(row_store *store) {
     if (count_of(&store->finished))
-        close(store->finished.descriptor);
+        system_close(store->finished.descriptor);
     buffer_free(&store->finished.records);
+}
+
+bool store_close(row_store *store, bool done) {
+    const bool stays = !done && store->journal.partial && output_size(&store->journal) > 0;
+    store_release_finished(store);
     buffer_free(&store->stopped.records);
     output_close(&store->journal, stays);
     return stays;

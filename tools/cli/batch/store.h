@@ -37,5 +37,8 @@ bool store_find(const row_store *store, row_record *record, arena *memory, const
 /* Adds a computed row to the journal's pending bytes, and fills in its record's checksum. */
 void store_add(row_store *store, row_record *record, const char *body);
 
+/* Lets go of the finished output, which Windows does not replace while it is open. */
+void store_release_finished(row_store *store);
+
 /* The journal stays if it has rows, unless the job is `done`. Returns whether it stays. */
 bool store_close(row_store *store, bool done);

@@ -9,13 +9,15 @@ typedef struct survey {
     size_t total;
     uint32_t checksum;
     bool pictures, texts, captions, ids;
+    bool present[COLUMN_COUNT], ambiguous[STAND_INS]; /* in any item */
 } survey;
 
 /* Leaves the manifest at its first item again. */
 mmt_status survey_manifest(const job *work, manifest *list, survey *found, mmt_error *error);
 
-/* Call it once the model is loaded. It gives one message in place of one for each item. */
-mmt_status survey_check(const job *work, const manifest *list, const survey *found, mmt_error *error);
+/* Call it once the model is loaded. It lets other columns stand in for those that the model needs, and gives
+ * one message in place of one for each item. */
+mmt_status survey_check(const job *work, manifest *list, survey *found, mmt_error *error);
 
 /* Fails if the output would replace one of the item's files. */
 mmt_status protect_item(const job *work, const item *entry, mmt_error *error);

@@ -43,18 +43,18 @@ const char *engine_setting(const engine *loaded, const char *name) {
 mmt_input *made_up_inputs(const mmt_info *info, size_t count, size_t tokens) {
     const size_t values = size_mul(info->channels, size_mul(info->image_height, info->image_width));
     const size_t id_count = size_min(tokens, info->max_tokens);
-    unsigned short seed[3] = {1, 2, 3};
+    uint32_t noise = 1;
     mmt_input *inputs = LASTING(mmt_input, count);
     for (mmt_input *input = inputs; input < inputs + count; input++) {
         if (info->channels) {
             float *pixels = LASTING(float, values);
             for (size_t i = 0; i < values; i++)
-                pixels[i] = (float)erand48(seed);
+                pixels[i] = (float)(noise = noise * 1664525 + 1013904223) * 0x1p-32f;
             input->image = mmt_image_floats(pixels, info->channels, info->image_height, info->image_width);
         }
         if (info->vocab_size && !(info->one_modality && info->channels)) {
             int32_t *ids = LASTING(int32_t, id_count);
-            const size_t first = (size_t)nrand48(seed);
+            const size_t first = (noise = noise * 1664525 + 1013904223) >> 8;
             for (size_t i = 0; i < id_count; i++) /* consecutive, so they are not all padding */
                 ids[i] = (int32_t)((first + i) % info->vocab_size);
             input->text = mmt_text_ids(ids, id_count);

@@ -41,8 +41,8 @@ static mmt_status check_usage(const job *work, bool sharded, mmt_error *error) {
         return FAIL_USAGE(error, "give either one input (-i, -t, --text) or --batch MANIFEST (see --help)");
     if (work->token_file && work->text)
         return FAIL_USAGE(error, "give either -t or --text");
-    if (pair && (sharded || work->resume))
-        return FAIL_USAGE(error, "--shard and --resume need --batch");
+    if (pair && (sharded || work->resume || work->columns))
+        return FAIL_USAGE(error, "--columns, --shard and --resume need --batch");
     if (work->attention && !pair)
         return FAIL_USAGE(error, "--attention is for one input, not for --batch");
     if (work->attention && !has_extension(work->attention, ".png .svg .npy"))
@@ -109,13 +109,14 @@ mmt_status job_load(job *work, bool pictures, bool texts, mmt_error *error) {
 mmt_status job_parse(job *work, const command *program, int argc, char **argv, mmt_error *error) {
     const char *format = NULL, *shard = NULL;
     const option common[] = {
-        {"image", "IMAGE", "JPEG, PNG, WebP, BMP, GIF, or a .npy of ready pixels; - is stdin", 'i',
-         .text = &work->image},
+        {"image", "IMAGE", "a picture, or a .npy of ready pixels; - is stdin", 'i', .text = &work->image},
         {"tokens", "FILE", "a file of token ids; - is stdin", 't', .text = &work->token_file},
         {"text", "STRING", "raw text, for the model's own tokenizer", .text = &work->text},
         {"truncate", NULL, "cut a text that is too long", .flag = &work->truncate},
         {"batch", "MANIFEST", "CSV, TSV, JSON Lines or a folder of pictures; - is JSON Lines on stdin",
          .text = &work->manifest},
+        {"columns", "image=NAME,...",
+         "the manifest's names for image, text, tokens, attention_mask, id or label", .text = &work->columns},
         {"shard", "K/N", "take part K of N of the batch, counting from 0", .text = &shard},
         {"resume", NULL, "compute only the rows that the finished output lacks", .flag = &work->resume},
         {"output", "FILE", "write there; .txt, .jsonl or .npy sets the format", 'o', .text = &work->output},
@@ -141,6 +142,9 @@ mmt_status job_parse(job *work, const command *program, int argc, char **argv, m
 }
 
 int job_finish(job *work, mmt_status status, const mmt_error *error) {
+    const size_t cut = mmt_session_texts_cut(work->engine.session);
+    if (cut && status == MMT_OK)
+        note("--truncate cut %zu text%s", cut, cut > 1 ? "s" : "");
     engine_close(&work->engine);
     const int exit_status = finish(status, error);
     return exit_status == EXIT_SUCCESS && work->some_failed ? EXIT_SOME_FAILED : exit_status;

@@ -13,7 +13,7 @@ typedef struct job {
     const char *attention;
     int block;
     bool per_head;
-    const char *manifest; /* a batch */
+    const char *manifest, *columns; /* a batch */
     size_t shard, shards;
     bool resume;
     bool truncate, normalize;

@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <limits.h>
 #include <math.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -93,7 +92,7 @@ static mmt_status store_number(const option *row, const char *value, mmt_error *
         *row->count = strtoull(value, &end, 10);
         fits = isdigit((unsigned char)value[0]);
     } else {
-        const long number = strtol(value, &end, 10);
+        const long long number = strtoll(value, &end, 10);
         *row->integer = (int)number;
         fits = number >= INT_MIN && number <= INT_MAX;
     }
@@ -147,10 +146,7 @@ static bool was_given(const option_table *table, const char *word) {
 }
 
 void command_parse(const command *program, int argc, char **argv, model_request *request) {
-    /* A closed pipe or a limit on file size is then an error from write(), like a full disk. */
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
-
+    program_begin(&argc, &argv);
     *request = (model_request){.load = mmt_load_defaults()};
     mmt_load_options *load = &request->load;
     bool help = false, help_settings = false, version = false;
@@ -176,7 +172,7 @@ void command_parse(const command *program, int argc, char **argv, model_request 
     else if (help_settings)
         print_options(table.rows + table.first_setting, table.count - table.first_setting);
     else if (version)
-        printf("%s %s\n", program_invocation_short_name, mmt_version());
+        printf("%s %s\n", program_name, mmt_version());
     if (help || help_settings || version)
         exit(finish(MMT_OK, &error));
     if (was_given(&table, "--model") == was_given(&table, "--random"))

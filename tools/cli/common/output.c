@@ -3,56 +3,37 @@
 #include "base/file.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
-#include <signal.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <sys/file.h>
-#include <unistd.h>
-
-static bool same_file(const struct stat *a, const struct stat *b) {
-    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
-}
 
 /* /dev/stdout leads to a regular file when the shell has redirected it, perhaps to append. */
 static bool is_standard_output(const char *path) {
-    struct stat named, standard;
-    return !path ||
-           (stat(path, &named) == 0 && fstat(STDOUT_FILENO, &standard) == 0 && same_file(&named, &standard));
+    file_facts named, standard;
+    return !path || (system_describe(path, true, &named) &&
+                     system_describe_open(STANDARD_OUTPUT, &standard) && same_file(&named, &standard));
 }
 
 bool output_is_direct(const char *path) {
-    struct stat about;
-    return is_standard_output(path) || (stat(path, &about) == 0 && !S_ISREG(about.st_mode));
+    file_facts about;
+    return is_standard_output(path) || (system_describe(path, true, &about) && about.kind != KIND_FILE);
 }
 
 /* Between our open and our lock, the job that held the file may have given it its final name. */
 static bool lock_partial(int descriptor, const char *partial) {
-    struct stat opened, named;
-    if (flock(descriptor, LOCK_EX | LOCK_NB) != 0)
+    file_facts opened, named;
+    if (!system_claim(descriptor))
         return false;
     errno = EWOULDBLOCK;
-    return fstat(descriptor, &opened) == 0 && stat(partial, &named) == 0 && same_file(&opened, &named);
-}
-
-/* As far as the system allows. The group's rights are not handed to another group. */
-static void copy_permissions(int descriptor, const struct stat *from) {
-    const bool same_group = fchown(descriptor, from->st_uid, from->st_gid) == 0 ||
-                            fchown(descriptor, (uid_t)-1, from->st_gid) == 0;
-    const mode_t others = from->st_mode & 07;
-    fchmod(descriptor, same_group ? from->st_mode & 0777 : (from->st_mode & 0707) | others << 3);
+    return system_describe_open(descriptor, &opened) && system_describe(partial, true, &named) &&
+           same_file(&opened, &named);
 }
 
 static mmt_status open_partial(output *out, const char *path, mmt_error *error) {
-    char resolved[PATH_MAX];
-    out->replaces = realpath(path, resolved) && stat(resolved, &out->earlier) == 0;
-    if (out->replaces && access(resolved, W_OK) != 0)
+    out->path = resolve(path);
+    out->replaces = system_describe(out->path, true, &out->earlier);
+    if (out->replaces && !system_may_write(out->path))
         return file_error(path, error);
-    out->path = out->replaces ? LASTING_TEXT("%s", resolved) : path;
     const char *partial = LASTING_TEXT("%s.partial", out->path);
     const output *model = out->replaces ? out : out->like && out->like->replaces ? out->like : NULL;
-    out->descriptor = open(partial, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, model ? 0600 : 0666);
+    out->descriptor = system_open(partial, model ? OPEN_OWN_PRIVATE : OPEN_OWN);
     if (out->descriptor < 0)
         return file_error(path, error);
     out->name = path;
@@ -63,7 +44,7 @@ static mmt_status open_partial(output *out, const char *path, mmt_error *error) 
     }
     out->partial = partial;
     if (model)
-        copy_permissions(out->descriptor, &model->earlier);
+        system_copy_rights(out->descriptor, &model->earlier);
     return MMT_OK;
 }
 
@@ -71,7 +52,8 @@ mmt_status output_reopen(output *out, const char *path, mmt_error *error) {
     if (!output_is_direct(path))
         return open_partial(out, path, error);
     const char *name = path ? path : "standard output";
-    out->descriptor = is_standard_output(path) ? dup(STDOUT_FILENO) : open(path, O_WRONLY | O_CLOEXEC);
+    out->descriptor =
+        is_standard_output(path) ? system_duplicate(STANDARD_OUTPUT) : system_open(path, OPEN_DEVICE);
     if (out->descriptor < 0)
         return file_error(name, error);
     out->name = name;
@@ -79,8 +61,7 @@ mmt_status output_reopen(output *out, const char *path, mmt_error *error) {
 }
 
 mmt_status output_cut(output *out, size_t size, mmt_error *error) {
-    if (out->partial &&
-        (ftruncate(out->descriptor, (off_t)size) != 0 || lseek(out->descriptor, 0, SEEK_END) < 0))
+    if (out->partial && !(system_resize(out->descriptor, size) && system_seek(out->descriptor, size)))
         return file_error(out->name, error);
     return MMT_OK;
 }
@@ -92,11 +73,10 @@ mmt_status output_open(output *out, const char *path, mmt_error *error) {
 
 mmt_status output_write(output *out, const void *bytes, size_t size, mmt_error *error) {
     for (size_t done = 0; done < size;) {
-        const ssize_t written = write(out->descriptor, (const char *)bytes + done, size - done);
-        if (written >= 0)
-            done += (size_t)written;
-        else if (errno != EINTR)
+        const ptrdiff_t written = system_write(out->descriptor, (const char *)bytes + done, size - done);
+        if (written < 0)
             return file_error(out->name, error);
+        done += (size_t)written;
     }
     out->written += size;
     return MMT_OK;
@@ -108,9 +88,14 @@ mmt_status output_flush(output *out, mmt_error *error) {
     return output_write(out, out->pending.data, size, error);
 }
 
+size_t output_size(const output *out) {
+    file_facts about;
+    return system_describe_open(out->descriptor, &about) ? about.size : 0;
+}
+
 static mmt_status rename_all(output *files, size_t count, mmt_error *error) {
     for (output *out = files; out < files + count; out++) {
-        if (out->partial && rename(out->partial, out->path) != 0)
+        if (out->partial && !system_rename(out->partial, out->path))
             return file_error(out->name, error);
         out->partial = NULL;
     }
@@ -121,33 +106,31 @@ mmt_status output_commit(output *files, size_t count, mmt_error *error) {
     for (output *out = files; out < files + count; out++) {
         if (out->name)
             TRY(output_flush(out, error));
-        if (out->partial && fsync(out->descriptor) != 0)
+        if (out->partial && !system_sync(out->descriptor))
             return file_error(out->name, error);
     }
     /* Files that belong together change together: with the work done, a request to stop comes too late. */
-    signal(SIGINT, SIG_IGN);
-    signal(SIGTERM, SIG_IGN);
-    signal(SIGHUP, SIG_IGN);
+    system_ignore_requests_to_stop();
     return rename_all(files, count, error);
 }
 
 void output_close(output *out, bool keep) {
     if (out->partial && !keep)
-        unlink(out->partial);
+        system_remove(out->partial);
     if (out->name)
-        close(out->descriptor);
+        system_close(out->descriptor);
     buffer_free(&out->pending);
     *out = (output){0};
 }
 
 void replaced_add(replaced_files *replaced, const char *path) {
-    if (!output_is_direct(path) && stat(path, &replaced->files[replaced->count]) == 0)
+    if (!output_is_direct(path) && system_describe(path, true, &replaced->files[replaced->count]))
         replaced->count++;
 }
 
 mmt_status replaced_check(const replaced_files *replaced, const char *input, mmt_error *error) {
-    struct stat about;
-    if (!replaced->count || !input || stat(input, &about) != 0)
+    file_facts about;
+    if (!replaced->count || !input || !system_describe(input, true, &about))
         return MMT_OK;
     for (size_t i = 0; i < replaced->count; i++)
         if (same_file(&about, &replaced->files[i]))

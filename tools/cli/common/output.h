@@ -2,9 +2,8 @@
  * may hold. Standard output, devices and pipes are written directly. */
 #pragma once
 
+#include "base/system.h"
 #include "cli/common/buffer.h"
-
-#include <sys/stat.h>
 
 /* Zero it to begin. A file that replaces another keeps that one's permissions. */
 typedef struct output {
@@ -15,8 +14,8 @@ typedef struct output {
     size_t written;
     const struct output *like; /* NULL, or an open output whose permissions a new file should have */
     bool replaces;
-    struct stat earlier; /* of the file that it replaces */
-    buffer pending;      /* what the next flush writes */
+    file_facts earlier; /* of the file that it replaces */
+    buffer pending;     /* what the next flush writes */
 } output;
 
 /* Whether `path` would be written directly. NULL is standard output. */
@@ -32,15 +31,22 @@ mmt_status output_open(output *out, const char *path, mmt_error *error);
 mmt_status output_write(output *out, const void *bytes, size_t size, mmt_error *error);
 mmt_status output_flush(output *out, mmt_error *error);
 
+/* Of what has reached the file. */
+size_t output_size(const output *out);
+
 /* Gives the files their names, in order, once all are on the disk. Any that are not open are skipped. */
 mmt_status output_commit(output *files, size_t count, mmt_error *error);
 
 /* Removes a file that was not committed, unless `keep` is set. */
 void output_close(output *out, bool keep);
 
+static inline bool same_file(const file_facts *a, const file_facts *b) {
+    return a->device == b->device && a->number == b->number;
+}
+
 /* The existing files that a job is going to replace. Zero it to begin. */
 typedef struct replaced_files {
-    struct stat files[3];
+    file_facts files[3];
     size_t count;
 } replaced_files;
 

@@ -4,18 +4,16 @@
 #include "cli/common/results.h"
 #include "cli/draw/attention.h"
 
-#include <unistd.h>
-
 enum { LARGEST_PICTURE = 1 << 30, LARGEST_TOKEN_FILE = 16 << 20 };
 enum { ATTENTION, RESULT, FILES };
 
 /* A pipe can be read only once, and attention needs the input again: so *content gets what is in a pipe, and
  * stays empty for any other file. */
 static mmt_status read_if_piped(const char *path, size_t limit, byte_span *content, mmt_error *error) {
-    struct stat about;
+    file_facts about;
     if (strcmp(path, "-") == 0)
-        return file_read_open(STDIN_FILENO, "standard input", limit, lasting_memory(), content, error);
-    if (stat(path, &about) == 0 && !S_ISREG(about.st_mode) && !S_ISDIR(about.st_mode))
+        return file_read_open(STANDARD_INPUT, "standard input", limit, lasting_memory(), content, error);
+    if (system_describe(path, true, &about) && about.kind == KIND_OTHER)
         return file_read(path, limit, lasting_memory(), content, error);
     return MMT_OK;
 }

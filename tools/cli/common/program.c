@@ -7,7 +7,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
-#include <unistd.h>
+
+const char *program_name = "mmt";
+
+void program_begin(int *argc, char ***argv) {
+    system_begin_program(argc, argv);
+    const char *name = *argc ? path_name(**argv) : program_name;
+    program_name =
+        has_extension(name, ".exe") ? LASTING_TEXT("%.*s", (int)(strrchr(name, '.') - name), name) : name;
+}
 
 void note(const char *format, ...) {
     char line[1024];
@@ -16,7 +24,7 @@ void note(const char *format, ...) {
     vsnprintf(line, sizeof line, format, arguments);
     va_end(arguments);
     make_printable(line);
-    fprintf(stderr, "%s: %s\n", program_invocation_short_name, line);
+    fprintf(stderr, "%s: %s\n", program_name, line);
 }
 
 const char *with_flags(const char *message, arena *memory) {
@@ -28,7 +36,7 @@ const char *with_flags(const char *message, arena *memory) {
                        *end = name + strspn(name, "abcdefghijklmnopqrstuvwxyz_");
             if (*end != '"')
                 continue;
-            char *to = mempcpy(at, "--", 2);
+            char *to = copy_to_end(at, "--", 2);
             for (; name < end; name++)
                 *to++ = (char)(*name == '_' ? '-' : *name);
             memmove(to, end + 1, strlen(end));
@@ -72,12 +80,18 @@ bool has_extension(const char *path, const char *extensions) {
 }
 
 mmt_status check_exists(const char *path, const char *hint, mmt_error *error) {
-    if (access(path, F_OK) != 0 && errno == ENOENT)
+    if (!file_exists(path) && errno == ENOENT)
         return FAIL(error, MMT_ERROR_FILE, "%s: %s (%s)", path, strerror(ENOENT), hint);
     return MMT_OK;
 }
 
 const char *folder_of(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? LASTING_TEXT("%.*s", (int)(slash + 1 - path), path) : "";
+    return LASTING_TEXT("%.*s", (int)(path_name(path) - path), path);
+}
+
+const char *resolve(const char *path) {
+    char *real = system_real_path(path);
+    path = real ? LASTING_TEXT("%s", real) : path;
+    free(real);
+    return path;
 }

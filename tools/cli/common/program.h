@@ -33,3 +33,11 @@ mmt_status check_exists(const char *path, const char *hint, mmt_error *error);
 
 /* The folder of `path` with its last slash, or "" for a bare name. */
 const char *folder_of(const char *path);
+
+/* The absolute path with links followed, or `path` itself if there is no such file. */
+const char *resolve(const char *path);
+
+extern const char *program_name;
+
+/* Sets the process up, and may replace the arguments. */
+void program_begin(int *argc, char ***argv);

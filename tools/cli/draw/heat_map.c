@@ -82,13 +82,20 @@ static void draw_picture(canvas *page, size_t width, size_t height, const mmt_la
         }
 }
 
-/* Each word and its weight on a chip of its colour, in lines from `top` down. Returns where they end. */
+/* The text's whole weight, then each word and its share of that on a chip of its colour, in lines from `top`
+ * down. Returns where they end. */
 static size_t draw_words(canvas *page, size_t top, const attention_map *map, const float *weights) {
     const size_t count = size_min(map->layout.id_count, MOST_WORDS);
     const float largest = largest_of(weights, count);
-    size_t left = GAP;
+    double total = 1e-30;
+    for (size_t i = 0; i < map->layout.id_count; i++)
+        total += weights[i];
+    const char *heading = LASTING_TEXT("The text gets %.3g%%. Of that:", total < 1e-8 ? 0 : 100 * total);
+    if (count)
+        canvas_text(page, GAP, top + GAP + GAP, heading, (colour){{0}});
+    size_t left = GAP + canvas_text_width(heading) + GAP;
     for (size_t i = 0; i < count; i++) {
-        const char *text = LASTING_TEXT("%.20s %.1f%%", map->words[i], 100.0 * weights[i]);
+        const char *text = LASTING_TEXT("%.20s %.0f%%", map->words[i], 100 * weights[i] / total);
         const size_t width = canvas_text_width(text) + GAP + GAP;
         if (left > GAP && left + width + GAP > page->width) {
             left = GAP;

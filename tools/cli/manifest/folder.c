@@ -3,12 +3,9 @@
 
 #include "base/magic.h"
 
-#include <dirent.h>
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
-#include <unistd.h>
 
 /* Formats that can't be read are listed too: such a picture is then reported, not passed over. */
 static const char PICTURES[] =
@@ -23,7 +20,7 @@ static const char *const SYSTEM_FOLDERS[] = {
 
 /* A folder that is being listed. */
 typedef struct visit {
-    struct stat about;
+    file_facts about;
     const struct visit *parent;
 } visit;
 
@@ -44,10 +41,10 @@ static bool starts_as_picture(const char *path) {
     int descriptor;
     uint8_t start[MAGIC_BYTES];
     const char *name;
-    if (file_open_regular(path, &descriptor, &(struct stat){0}, NULL) != MMT_OK)
+    if (file_open_regular(path, &descriptor, &(file_facts){0}, NULL) != MMT_OK)
         return false;
-    const ssize_t size = read(descriptor, start, sizeof start);
-    close(descriptor);
+    const ptrdiff_t size = system_read(descriptor, start, sizeof start);
+    system_close(descriptor);
     return size > 0 && picture_format_of((byte_span){start, (size_t)size}, &name) != PICTURE_NONE;
 }
 
@@ -59,45 +56,41 @@ static const char *path_to(walk *at, size_t folder_length, const char *name, con
 
 static void add_item(walk *at) {
     buffer *names = &at->folder->names;
-    put_bytes(&at->folder->offsets, &names->size, sizeof(size_t));
+    at->folder->count++;
     put_bytes(names, at->path.data + at->base_length, at->path.size - at->base_length + 1);
 }
 
-/* Adds the pictures, and puts the names of the inner folders into `inner`. False, with errno, if it can't. */
-static bool list_entries(walk *at, buffer *inner) {
-    const size_t length = at->path.size;
-    DIR *listing = opendir(at->path.data);
-    if (!listing)
-        return false;
-    for (const struct dirent *entry; errno = 0, entry = readdir(listing);) {
-        const char *name = entry->d_name, *path = path_to(at, length, name, "");
-        if (is_left_out(name))
-            continue;
-        if (entry->d_type == DT_DIR || (entry->d_type != DT_REG && file_is_folder(path)))
-            put_bytes(inner, name, strlen(name) + 1);
-        else if (strchr(name, '.') ? has_extension(name, PICTURES) : starts_as_picture(path))
-            add_item(at);
-        else
-            at->folder->passed_over += !has_extension(name, ".txt");
-    }
-    const int cause = errno;
-    closedir(listing);
-    path_to(at, length, "", "");
-    errno = cause;
-    return !cause;
+typedef struct listing {
+    walk *at;
+    size_t length; /* of the folder's path */
+    buffer *inner; /* gets the names of the inner folders */
+} listing;
+
+static void add_entry(void *context, const char *name, file_kind kind) {
+    const listing *from = context;
+    const char *path = path_to(from->at, from->length, name, "");
+    if (is_left_out(name))
+        return;
+    if (kind == KIND_FOLDER || (kind != KIND_FILE && file_is_folder(path)))
+        put_bytes(from->inner, name, strlen(name) + 1);
+    else if (strchr(name, '.') ? has_extension(name, PICTURES) : starts_as_picture(path))
+        add_item(from->at);
+    else
+        from->at->folder->passed_over += !has_extension(name, ".txt");
 }
 
 /* An inner folder that can't be listed becomes an item, which then fails with the reason. */
 static bool list_folder(walk *at, const visit *parent) {
     visit here = {.parent = parent};
-    if (stat(at->path.data, &here.about) != 0)
+    if (!system_describe(at->path.data, true, &here.about))
         return false;
     for (; parent; parent = parent->parent)
-        if (parent->about.st_dev == here.about.st_dev && parent->about.st_ino == here.about.st_ino)
+        if (parent->about.device == here.about.device && parent->about.number == here.about.number)
             return true; /* a link has led back to a folder that is being listed */
     buffer inner = {0};
     const size_t length = at->path.size;
-    const bool listed = list_entries(at, &inner);
+    const bool listed = system_list(at->path.data, add_entry, &(listing){at, length, &inner});
+    path_to(at, length, "", "");
     for (size_t next = 0; listed && next < inner.size; next += strlen(inner.data + next) + 1) {
         path_to(at, length, inner.data + next, "/");
         if (!list_folder(at, &here))
@@ -107,8 +100,8 @@ static bool list_folder(walk *at, const visit *parent) {
     return listed;
 }
 
-static int compare_names(const void *a, const void *b, void *names) {
-    return strcmp((const char *)names + *(const size_t *)a, (const char *)names + *(const size_t *)b);
+static int compare_names(const void *a, const void *b) {
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
 mmt_status folder_list(folder_reader *folder, const char *base, mmt_error *error) {
@@ -117,11 +110,13 @@ mmt_status folder_list(folder_reader *folder, const char *base, mmt_error *error
     const mmt_status status = list_folder(&at, NULL) ? MMT_OK : file_error(base, error);
     buffer_free(&at.path);
     TRY(status);
-    if (!folder->offsets.size)
+    if (!folder->count)
         return FAIL(error, MMT_ERROR_INPUT, "%s has no pictures%s", base,
                     folder->passed_over ? ", only files of other kinds" : "");
-    qsort_r(folder->offsets.data, folder->offsets.size / sizeof(size_t), sizeof(size_t), compare_names,
-            folder->names.data);
+    folder->sorted = LASTING(const char *, folder->count);
+    for (size_t i = 0, at_byte = 0; i < folder->count; at_byte += strlen(folder->sorted[i++]) + 1)
+        folder->sorted[i] = folder->names.data + at_byte;
+    qsort((void *)folder->sorted, folder->count, sizeof *folder->sorted, compare_names);
     return MMT_OK;
 }
 
@@ -134,10 +129,10 @@ static void read_caption(const char *base, const char *name, arena *memory, item
         const char *path = must(arena_printf(memory, "%s%.*s.%s", base, stem, name, extensions[i]));
         int descriptor;
         byte_span text;
-        mmt_status status = file_open_regular(path, &descriptor, &(struct stat){0}, NULL);
+        mmt_status status = file_open_regular(path, &descriptor, &(file_facts){0}, NULL);
         if (status == MMT_OK) {
             status = file_read_open(descriptor, path, LONGEST_LINE, memory, &text, NULL);
-            close(descriptor);
+            system_close(descriptor);
         }
         must(status == MMT_ERROR_RESOURCES ? NULL : entry);
         if (status == MMT_OK)
@@ -151,16 +146,16 @@ static void read_caption(const char *base, const char *name, arena *memory, item
 static byte_span id_of(const char *name, arena *memory) {
     if (is_utf8(span_of(name)))
         return span_of(name);
-    char *id = must(arena_alloc(memory, strlen(name) + 1, 3)), *end = stpcpy(id, "./");
+    char *id = must(arena_alloc(memory, strlen(name) + 1, 3)), *end = copy_to_end(id, "./", 2);
     for (const uint8_t *byte = (const uint8_t *)name; *byte; byte++)
         end += sprintf(end, *byte >= 0x80 || *byte == '%' ? "%%%02X" : "%c", *byte);
     return span_of(id);
 }
 
 bool folder_item(const folder_reader *folder, const char *base, size_t index, arena *memory, item *entry) {
-    if (index >= folder->offsets.size / sizeof(size_t))
+    if (index >= folder->count)
         return false;
-    const char *name = folder->names.data + ((const size_t *)folder->offsets.data)[index];
+    const char *name = folder->sorted[index];
     entry->cells[COLUMN_IMAGE] = span_of(name);
     entry->cells[COLUMN_ID] = id_of(name, memory);
     read_caption(base, name, memory, entry);

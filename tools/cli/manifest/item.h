@@ -1,34 +1,20 @@
 /* One entry of a batch, whatever kind of manifest it came from. */
 #pragma once
 
-#include "cli/manifest/lines.h"
-
-typedef enum column {
-    COLUMN_IMAGE,
-    COLUMN_TEXT,
-    COLUMN_TOKENS,
-    COLUMN_MASK,
-    COLUMN_ID,
-    COLUMN_LABEL,
-    COLUMN_COUNT
-} column;
+#include "cli/manifest/columns.h"
 
 typedef struct item {
     byte_span cells[COLUMN_COUNT]; /* each with a NUL after it; `data` is NULL where there is none */
     bool id_is_number;
-    size_t line;         /* where it starts; 0 in a folder */
-    const char *caption; /* in a folder: the file that the text should come from */
-    const char *problem; /* NULL, or why it can't be run */
+    bool ambiguous[STAND_INS]; /* several columns could stand in */
+    size_t line;               /* where it starts; 0 in a folder */
+    const char *caption;       /* in a folder: the file that the text should come from */
+    const char *problem;       /* NULL, or why it can't be run */
 
     /* manifest_next adds these. */
     const char *id;    /* the item's number, from 0, where it has no other */
     const char *image; /* a path that can be opened, or NULL */
 } item;
-
-extern const char *const column_names[COLUMN_COUNT];
-
-/* In any letter case. COLUMN_COUNT for a column that is not ours. */
-column column_named(byte_span name);
 
 void item_set(item *entry, column which, byte_span value, arena *memory);
 

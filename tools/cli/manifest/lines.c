@@ -1,8 +1,6 @@
 #include "cli/manifest/lines.h"
 
 #include <ctype.h>
-#include <errno.h>
-#include <unistd.h>
 
 enum { BLOCK = 64 << 10 };
 static const char NO_BREAK_SPACE[] = "\xc2\xa0";
@@ -32,9 +30,9 @@ static mmt_status read_block(line_reader *reader, mmt_error *error) {
         memmove(held->data, held->data + reader->start, held->size);
         reader->start = 0;
     }
-    const ssize_t got = read(reader->descriptor, buffer_reserve(held, BLOCK), BLOCK);
+    const ptrdiff_t got = system_read(reader->descriptor, buffer_reserve(held, BLOCK), BLOCK);
     if (got < 0)
-        return errno == EINTR ? MMT_OK : file_error(reader->name, error);
+        return file_error(reader->name, error);
     held->size += (size_t)got;
     reader->ended = got == 0;
     return MMT_OK;

@@ -1,11 +1,8 @@
 #include "cli/manifest/manifest.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
 #include <zlib.h>
 
-enum { LOOK_AHEAD = 64 << 10 };
+enum { LOOK_AHEAD = 64 << 10, TAR_MARK_AT = 257 };
 
 static mmt_status refuse_other_files(byte_span start, const char *name, mmt_error *error) {
     static const struct {
@@ -18,6 +15,8 @@ static mmt_status refuse_other_files(byte_span start, const char *name, mmt_erro
         {"PAR1\x15", "is a Parquet file; save it as CSV or JSON Lines"},
         {"\x1f\x8b", "is compressed; unpack it first"},
     };
+    if (start.size > TAR_MARK_AT && span_starts_with(span_from(start, TAR_MARK_AT), "ustar"))
+        return FAIL(error, MMT_ERROR_FORMAT, "%s is a tar shard; unpack it, and give its folder", name);
     for (size_t i = 0; i < COUNT_OF(others); i++)
         if (span_starts_with(start, others[i].start))
             return FAIL(error, MMT_ERROR_FORMAT, "%s %s", name, others[i].cause);
@@ -41,23 +40,24 @@ static mmt_status start_file(manifest *list, mmt_error *error) {
     if (json)
         return MMT_OK;
     TRY(lines_hold(lines, LOOK_AHEAD, error));
-    return table_start(&list->table, lines, error);
+    return table_start(&list->table, lines, &list->names, error);
 }
 
-mmt_status manifest_open(manifest *list, const char *path, mmt_error *error) {
-    *list = (manifest){.name = path, .base = "", .lines.descriptor = -1};
+mmt_status manifest_open(manifest *list, const char *path, const char *columns, mmt_error *error) {
+    *list = (manifest){.name = path, .base = "", .lines.descriptor = -1, .table.map = &list->map};
+    TRY(column_map_parse(columns ? columns : "", &list->map, error));
     if (file_is_folder(path) && strcmp(path, "-") != 0) {
         list->kind = MANIFEST_FOLDER;
-        list->base = path[strlen(path) - 1] == '/' ? path : LASTING_TEXT("%s/", path);
+        list->base = !*path_name(path) ? path : LASTING_TEXT("%s/", path);
         return folder_list(&list->folder, list->base, error);
     }
     const bool standard = strcmp(path, "-") == 0;
     list->name = list->lines.name = standard ? "stdin" : path;
-    list->lines.descriptor = standard ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
-    struct stat about;
-    if (list->lines.descriptor < 0 || fstat(list->lines.descriptor, &about) != 0)
+    list->lines.descriptor = standard ? system_duplicate(STANDARD_INPUT) : system_open(path, OPEN_READ);
+    file_facts about;
+    if (list->lines.descriptor < 0 || !system_describe_open(list->lines.descriptor, &about))
         return file_error(list->name, error);
-    list->piped = standard || !S_ISREG(about.st_mode);
+    list->piped = standard || about.kind != KIND_FILE;
     if (!list->piped)
         list->base = folder_of(path);
     list->kind = MANIFEST_JSON;
@@ -66,10 +66,9 @@ mmt_status manifest_open(manifest *list, const char *path, mmt_error *error) {
 
 void manifest_close(manifest *list) {
     if (list->lines.descriptor >= 0)
-        close(list->lines.descriptor);
+        system_close(list->lines.descriptor);
     buffer_free(&list->lines.held);
     buffer_free(&list->folder.names);
-    buffer_free(&list->folder.offsets);
 }
 
 mmt_status manifest_rewind(manifest *list, mmt_error *error) {
@@ -78,18 +77,36 @@ mmt_status manifest_rewind(manifest *list, mmt_error *error) {
         return MMT_OK;
     buffer_free(&list->lines.held);
     list->lines = (line_reader){.descriptor = list->lines.descriptor, .name = list->name};
-    if (lseek(list->lines.descriptor, 0, SEEK_SET) != 0)
+    if (!system_seek(list->lines.descriptor, 0))
         return file_error(list->name, error);
     return start_file(list, error);
+}
+
+bool manifest_give_up_quotes(manifest *list) {
+    const bool now = list->table.stray_quote && !list->table.unquoted;
+    list->table.unquoted |= now;
+    return now;
 }
 
 bool manifest_would_wait(const manifest *list) {
     return list->piped && !lines_ready(&list->lines);
 }
 
+static void use_stand_ins(const manifest *list, item *entry, arena *memory) {
+    byte_span *cells = entry->cells;
+    for (size_t which = 0; which < STAND_INS; which++) {
+        if (!list->wants[which] || cells[which].data || (which == COLUMN_TEXT && cells[COLUMN_TOKENS].data))
+            continue;
+        cells[which] = cells[OWN_COLUMNS + which];
+        if (entry->ambiguous[which])
+            ITEM_PROBLEM(entry, memory, "several columns could be the %s. " COLUMNS_HINT,
+                         column_names[which]);
+    }
+}
+
 static void check_cells(item *entry, arena *memory) {
     const byte_span *cells = entry->cells;
-    for (column which = 0; which < COLUMN_COUNT; which++)
+    for (size_t which = 0; which < OWN_COLUMNS; which++)
         if (which != COLUMN_TEXT && cells[which].size && memchr(cells[which].data, 0, cells[which].size))
             ITEM_PROBLEM(entry, memory, "a NUL byte in \"%s\"", column_names[which]);
     if (entry->line && cells[COLUMN_ID].size && !is_utf8(cells[COLUMN_ID]))
@@ -98,7 +115,7 @@ static void check_cells(item *entry, arena *memory) {
 
 /* A path typed on Windows has backslashes, which a name here may have too. */
 static const char *locate(const char *base, const char *typed, arena *memory) {
-    base = typed[0] == '/' ? "" : base;
+    base = system_is_absolute(typed) || path_is_address(typed) ? "" : base;
     char *path = must(arena_printf(memory, "%s%s", base, typed));
     if (strchr(typed, '\\') && !file_exists(path))
         for (char *slash = path + strlen(base); (slash = strchr(slash, '\\'));)
@@ -125,12 +142,14 @@ mmt_status manifest_next(manifest *list, arena *memory, item **next, mmt_error *
     if (list->kind == MANIFEST_FOLDER)
         found = folder_item(&list->folder, list->base, list->count, memory, entry);
     else if (list->kind == MANIFEST_JSON)
-        TRY(json_lines_next(&list->lines, memory, entry, &found, error));
+        TRY(json_lines_next(&list->lines, &list->map, &list->names, memory, entry, &found, error));
     else
         TRY(table_next(&list->table, &list->lines, memory, entry, &found, error));
     if (!found)
         return MMT_OK;
 
+    list->checksum = add_to_checksum(list->checksum, entry);
+    use_stand_ins(list, entry, memory);
     check_cells(entry, memory);
     entry->id = (const char *)entry->cells[COLUMN_ID].data;
     if (!entry->id) {
@@ -139,7 +158,6 @@ mmt_status manifest_next(manifest *list, arena *memory, item **next, mmt_error *
     }
     if (entry->cells[COLUMN_IMAGE].size)
         entry->image = locate(list->base, (const char *)entry->cells[COLUMN_IMAGE].data, memory);
-    list->checksum = add_to_checksum(list->checksum, entry);
     list->count++;
     *next = entry;
     return MMT_OK;

@@ -12,18 +12,27 @@ typedef struct manifest {
     size_t count;      /* items read so far */
     uint32_t checksum; /* of all that they hold */
 
+    const char *names;     /* of its columns, for messages; NULL until they are known */
+    bool wants[STAND_INS]; /* set these to let another column stand in for an absent image or text */
+
+    column_map map;
     manifest_kind kind;
     line_reader lines;
     table_reader table;
     folder_reader folder;
 } manifest;
 
-/* "-" is JSON Lines on standard input. Close it after a failure too. */
-mmt_status manifest_open(manifest *list, const char *path, mmt_error *error);
+/* "-" is JSON Lines on standard input. `columns` is what --columns says, or NULL. Close it after a failure
+ * too. */
+mmt_status manifest_open(manifest *list, const char *path, const char *columns, mmt_error *error);
 void manifest_close(manifest *list);
 
 /* Back to the first item. Not for a pipe. */
 mmt_status manifest_rewind(manifest *list, mmt_error *error);
+
+/* After a failure of manifest_next: whether the manifest may be a TSV without quoting. If so, it is read as
+ * one from the next rewind on. */
+bool manifest_give_up_quotes(manifest *list);
 
 /* *next lives in `memory`, and is NULL at the end. A bad item is an item with a `problem`; the call fails
  * only where it is no longer clear which lines belong to which item. */

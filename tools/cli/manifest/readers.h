@@ -6,6 +6,10 @@
 /* ---- CSV and TSV ---- */
 
 typedef struct table_reader {
+    const column_map *map;
+    bool unquoted;    /* set by the caller too: quotes are ordinary characters */
+    bool stray_quote; /* the last failure came from a TSV's quote, and `unquoted` would avoid it */
+    bool ambiguous[STAND_INS];
     int separator;              /* -1 for a table of one column */
     size_t place[COLUMN_COUNT]; /* where each of our columns is, counted from 1; 0 if it is absent */
     size_t named;               /* cells of the header, up to its last name */
@@ -15,21 +19,24 @@ typedef struct table_reader {
     bool fenced;  /* it was pasted with a Markdown code fence around it */
 } table_reader;
 
-/* Finds the header and the separator in what `lines` already holds. */
-mmt_status table_start(table_reader *table, line_reader *lines, mmt_error *error);
+/* Finds the header and the separator in what `lines` already holds. *names is the header's line. */
+mmt_status table_start(table_reader *table, line_reader *lines, const char **names, mmt_error *error);
 mmt_status table_next(table_reader *table, line_reader *lines, arena *memory, item *entry, bool *found,
                       mmt_error *error);
 
 /* ---- JSON Lines ---- */
 
-mmt_status json_lines_next(line_reader *lines, arena *memory, item *entry, bool *found, mmt_error *error);
+/* If *names is NULL, it gets the keys of the object. */
+mmt_status json_lines_next(line_reader *lines, const column_map *map, const char **names, arena *memory,
+                           item *entry, bool *found, mmt_error *error);
 
 /* ---- Folders ---- */
 
 typedef struct folder_reader {
-    buffer names;       /* each with its NUL */
-    buffer offsets;     /* a size_t for each name, in the order of the names' bytes */
-    size_t passed_over; /* files that are neither pictures nor captions */
+    buffer names; /* each with its NUL */
+    size_t count;
+    const char **sorted; /* the same, in the order of their bytes */
+    size_t passed_over;  /* files that are neither pictures nor captions */
 } folder_reader;
 
 /* `base` ends in a slash. */

@@ -7,6 +7,7 @@ enum { HEADER_WITHIN = 50, NO_SEPARATOR = -1 };
 
 /* One row, which runs over several lines where a quoted cell has line breaks. */
 typedef struct row_scanner {
+    table_reader *table;
     line_reader *lines;
     int separator;
     byte_span rest; /* of the present line */
@@ -19,8 +20,9 @@ typedef struct row_scanner {
 typedef struct row_summary {
     size_t cells, filled;       /* how many in all, and up to the last that is not empty */
     size_t place[COLUMN_COUNT]; /* of cells that are a column's name, from 1 */
-    size_t known;               /* different names among them */
-    const char *twice;          /* a name that is there twice, or NULL */
+    size_t known, others;       /* different names among them: our own, and stand-ins */
+    bool ambiguous[STAND_INS];
+    const char *twice; /* a name that is there twice, or NULL */
 } row_summary;
 
 static byte_span skip_spaces(byte_span text, int separator) {
@@ -67,6 +69,7 @@ static mmt_status scan_quoted(row_scanner *row, byte_span text, mmt_error *error
         if (row->quoted || row->lines->number == first_line)
             return MMT_OK;
     }
+    row->table->stray_quote = row->separator == '\t';
     return FAIL(error, MMT_ERROR_FORMAT,
                 "%s:%zu: a cell opens with a quote that is never closed (a quote within a "
                 "quoted cell is written twice)",
@@ -77,7 +80,7 @@ static mmt_status scan_quoted(row_scanner *row, byte_span text, mmt_error *error
 static mmt_status scan_cell(row_scanner *row, byte_span *cell, mmt_error *error) {
     const byte_span start = skip_spaces(row->rest, row->separator);
     row->quoted = false;
-    if (span_starts_with(start, "\""))
+    if (span_starts_with(start, "\"") && !row->table->unquoted)
         TRY(scan_quoted(row, start, error));
     if (row->quoted) {
         *cell = (byte_span){(const uint8_t *)(row->cell.data ? row->cell.data : ""), row->cell.size};
@@ -93,24 +96,31 @@ static mmt_status scan_cell(row_scanner *row, byte_span *cell, mmt_error *error)
     return MMT_OK;
 }
 
-/* Reads the row that starts with `line`. With a `table`, its columns go into `entry`. */
-static mmt_status scan_row(line_reader *lines, byte_span line, int separator, const table_reader *table,
+static void note_name(row_summary *summary, size_t name) {
+    if (name == COLUMN_COUNT)
+        return;
+    if (!summary->place[name]) {
+        summary->place[name] = summary->cells;
+        ++*(name < OWN_COLUMNS ? &summary->known : &summary->others);
+    } else if (name < OWN_COLUMNS) {
+        summary->twice = column_names[name];
+    } else {
+        summary->ambiguous[name - OWN_COLUMNS] = true;
+    }
+}
+
+/* Reads the row that starts with `line`. With an `entry`, the table's columns go into it. */
+static mmt_status scan_row(line_reader *lines, byte_span line, int separator, table_reader *table,
                            arena *memory, item *entry, row_summary *summary, mmt_error *error) {
-    row_scanner row = {.lines = lines, .separator = separator, .rest = line, .more = true};
+    row_scanner row = {table, lines, .separator = separator, .rest = line, .more = true};
     *summary = (row_summary){0};
     mmt_status status = MMT_OK;
     for (byte_span cell; row.more && (status = scan_cell(&row, &cell, error)) == MMT_OK;) {
         summary->cells++;
         if (cell.size || (row.quoted && separator == NO_SEPARATOR)) /* in one column, "" is an empty text */
             summary->filled = summary->cells;
-        const column name = column_named(cell);
-        if (name < COLUMN_COUNT && summary->place[name]) {
-            summary->twice = column_names[name];
-        } else if (name < COLUMN_COUNT) {
-            summary->place[name] = summary->cells;
-            summary->known++;
-        }
-        for (column which = 0; table && which < COLUMN_COUNT; which++)
+        note_name(summary, column_named(table->map, cell));
+        for (column which = 0; entry && which < COLUMN_COUNT; which++)
             if (table->place[which] == summary->cells)
                 item_set(entry, which, cell, memory);
     }
@@ -118,10 +128,17 @@ static mmt_status scan_row(line_reader *lines, byte_span line, int separator, co
     return status;
 }
 
+/* 0 unless it names an input. A stand-in counts for less than one of our own names. */
+static size_t header_score(const row_summary *row) {
+    const bool has_input =
+        row->place[COLUMN_IMAGE] || row->place[COLUMN_TEXT] || row->place[COLUMN_TOKENS] || row->others;
+    return has_input ? 3 * row->known + 2 * row->others : 0;
+}
+
 static bool is_better_header(const row_summary *row, const row_summary *best, bool same_line) {
-    if (!row->place[COLUMN_IMAGE] && !row->place[COLUMN_TEXT] && !row->place[COLUMN_TOKENS])
-        return false;
-    return row->known > best->known || (same_line && row->known == best->known && row->cells > best->cells);
+    const size_t score = header_score(row);
+    return score > header_score(best) ||
+           (same_line && score && score == header_score(best) && row->cells > best->cells);
 }
 
 /* The best header so far. */
@@ -133,11 +150,12 @@ typedef struct header_search {
     bool has_items; /* a line below it has as many cells */
 } header_search;
 
-static header_search try_line(header_search best, const line_reader *ahead, byte_span line) {
+static header_search try_line(table_reader *table, header_search best, const line_reader *ahead,
+                              byte_span line) {
     static const int separators[] = {NO_SEPARATOR, ',', ';', '\t', '|'};
     for (size_t i = 0; i < COUNT_OF(separators); i++) {
         header_search trial = {.separator = separators[i], .line = line, .after = *ahead};
-        if (scan_row(&trial.after, line, trial.separator, NULL, NULL, NULL, &trial.row, NULL) != MMT_OK)
+        if (scan_row(&trial.after, line, trial.separator, table, NULL, NULL, &trial.row, NULL) != MMT_OK)
             continue;
         if (is_better_header(&trial.row, &best.row, best.line.data == line.data))
             best = trial;
@@ -149,32 +167,48 @@ static header_search try_line(header_search best, const line_reader *ahead, byte
 
 static void use_header(table_reader *table, const row_summary *header, byte_span line) {
     memcpy(table->place, header->place, sizeof table->place);
+    memcpy(table->ambiguous, header->ambiguous, sizeof table->ambiguous);
     table->named = header->filled;
     table->widest = size_max(table->widest, header->cells);
     table->header_checksum = crc32_z(0, line.data, line.size);
 }
 
+static const char *shown_names(byte_span line) {
+    char *names =
+        LASTING_TEXT("%.*s", (int)size_min(line.size, 150), line.size ? (const char *)line.data : "");
+    for (char *tab = names; (tab = strchr(tab, '\t'));)
+        *tab = ',';
+    return names;
+}
+
 /* The header is the line, among the first, that names most of our columns: a title may name one too. */
-mmt_status table_start(table_reader *table, line_reader *lines, mmt_error *error) {
-    *table = (table_reader){0};
+mmt_status table_start(table_reader *table, line_reader *lines, const char **names, mmt_error *error) {
+    *table = (table_reader){table->map, .unquoted = table->unquoted};
+    byte_span first = {0};
     header_search best = {0};
     line_reader ahead = *lines;
     ahead.ended = true;
     byte_span line;
     while (ahead.number < HEADER_WITHIN && lines_next(&ahead, &line, NULL) == MMT_OK && line.data) {
+        first = first.size ? first : trim(line);
         table->fenced |= ahead.number == 1 && span_starts_with(line, "```");
-        const header_search next = try_line(best, &ahead, line);
-        if (best.has_items && next.line.data == line.data)
+        const header_search next = try_line(table, best, &ahead, line);
+        if (best.has_items && (best.row.known || best.row.cells > 1) && next.line.data == line.data)
             return FAIL(error, MMT_ERROR_FORMAT,
                         "%s: line %zu or line %zu could be the header; remove a title, or put quotes around "
                         "a text",
                         lines->name, best.after.number, ahead.number);
         best = next;
     }
-    if (!best.row.known)
+    table->stray_quote = false;
+    *names = shown_names(best.line.data ? best.line : first);
+    const bool in_a_list =
+        !best.row.known && best.row.cells == 1 && best.after.number > 1; /* a word such as "title" */
+    if (!header_score(&best.row) || in_a_list)
         return FAIL(error, MMT_ERROR_FORMAT,
-                    "%s: no header: none of the first %d lines names a column image, text or tokens",
-                    lines->name, HEADER_WITHIN);
+                    "%s: no header: none of the first %d lines names a column image, text or tokens. The "
+                    "first has: %s. " COLUMNS_HINT,
+                    lines->name, HEADER_WITHIN, *names);
     if (best.row.twice)
         return FAIL(error, MMT_ERROR_FORMAT, "%s:%zu: two columns are named %s", lines->name,
                     best.after.number, best.row.twice);
@@ -196,10 +230,11 @@ static bool is_markdown(const table_reader *table, byte_span line) {
 /* Joined files repeat the header, perhaps in another order. One name alone could be a text, so then the whole
  * line must be the same. */
 static bool is_header(const table_reader *table, const row_summary *row, byte_span line) {
-    for (column which = 0; which < COLUMN_COUNT; which++)
+    for (size_t which = 0; which < OWN_COLUMNS; which++)
         if (!row->place[which] != !table->place[which])
             return false;
-    return row->known > 1 || (row->filled > 1 && crc32_z(0, line.data, line.size) == table->header_checksum);
+    return row->known + row->others > 1 ||
+           (row->filled > 1 && crc32_z(0, line.data, line.size) == table->header_checksum);
 }
 
 mmt_status table_next(table_reader *table, line_reader *lines, arena *memory, item *entry, bool *found,
@@ -223,6 +258,7 @@ mmt_status table_next(table_reader *table, line_reader *lines, arena *memory, it
     if (!table->started && row.filled <= table->named)
         table->widest = size_max(table->widest, row.cells);
     table->started = true;
+    memcpy(entry->ambiguous, table->ambiguous, sizeof entry->ambiguous);
     if (row.filled > table->named || row.cells > table->widest)
         ITEM_PROBLEM(entry, memory,
                      "%zu cells under %zu column names; put quotes around a text that has a %s in it",

@@ -4,6 +4,7 @@ A forward pass pushes the interpreter out of the CPU's caches, so each step betw
 NumPy arrays therefore take the shortest way.
 """
 
+import io
 import json
 import os
 import struct
@@ -106,16 +107,26 @@ def batch_items(images: Column, tokens: Column, texts: Column) -> list[list[Any]
     return items
 
 
-def _pil_pixels(image: Picture, exif: bool) -> NDArray[Any]:
-    """The pixels that the library's own decoder would get from the image's file."""
+def _from_pil(image: Picture, exif: bool) -> NDArray[Any] | bytes:
+    """The pixels that the library's own decoder would get from the image's file, or else such a file."""
     image.load()
-    if exif and (turn := UPRIGHT.get(image.getexif().get(EXIF_ORIENTATION))):
+    orientation = image.getexif().get(EXIF_ORIENTATION) if exif else None
+    if turn := UPRIGHT.get(
+        orientation[0] if orientation and isinstance(orientation, bytes) else orientation or 0
+    ):
         image = image.transpose(sys.modules["PIL.Image"].Transpose[turn])
-    if image.mode.startswith("I;16"):
-        high_bytes: NDArray[np.uint8] = (np.asarray(image) >> 8).astype(np.uint8)
-        return high_bytes[:, :, None]
-    if image.mode in ("1", "P", "PA", "CMYK", "YCbCr", "HSV", "RGBX"):
-        image = image.convert("RGBA" if image.mode == "P" else "RGB")
+    if image.mode.startswith("I;16"):  # the library decides how these are scaled
+        file = io.BytesIO()
+        sys.modules["PIL.Image"].fromarray(np.asarray(image).astype(np.uint16)).save(
+            file, "PNG", compress_level=0
+        )
+        return file.getvalue()
+    if image.mode in ("P", "PA", "RGBa") or (
+        image.mode in ("1", "L", "RGB") and "transparency" in image.info
+    ):
+        image = image.convert("RGBA")
+    elif image.mode in ("1", "CMYK", "YCbCr", "HSV", "RGBX"):
+        image = image.convert("RGB")
     if image.mode not in ("L", "LA", "RGB", "RGBA"):
         raise ValueError(f"a PIL image in mode {image.mode} has no agreed 8-bit colours: convert it to RGB")
     return np.atleast_3d(np.asarray(image))
@@ -161,7 +172,8 @@ class Inputs:
             content = bytes(image)
             return CImage(_c.IMAGE_BYTES, content, len(content))
         if _is_pil(image):
-            return self._pixels(_pil_pixels(image, self._exif))
+            stored = _from_pil(image, self._exif)
+            return self._image(stored) if isinstance(stored, bytes) else self._pixels(stored)
         if not hasattr(image, "__array__"):
             raise TypeError(
                 f"a picture is a path, bytes, a PIL image or an array, not {type(image).__name__}"
