@@ -1,5 +1,6 @@
 #include "load/bind.h"
 
+#include "base/hash.h"
 #include "base/span.h"
 #include "load/jobs.h"
 #include "load/leftovers.h"
@@ -73,6 +74,18 @@ matrix bind_tensor(loader *load, const char *name, tensor_shape shape) {
         return (matrix){0};
     const size_t cols = shape.rank ? shape.sizes[shape.rank - 1] : 1;
     add_job(load, (read_job){.weights = {source}, .rows = 1, .cols = source->count, .plain = values});
+    return matrix_over(values, source->count / cols, cols);
+}
+
+matrix read_tensor_now(loader *load, const char *name, tensor_shape shape, arena *memory) {
+    const tensor *source = claim(load, name, shape);
+    float *values = source ? ARENA_NEW(memory, float, source->count) : NULL;
+    if (!source || !loader_have(load, values))
+        return (matrix){0};
+    LOADER_TRY(load, tensor_read(source, values, load->error));
+    if (load->options->fingerprint && load->status == MMT_OK)
+        load->fingerprint = hash_add(load->fingerprint, values, source->count * sizeof(float));
+    const size_t cols = shape.sizes[shape.rank - 1];
     return matrix_over(values, source->count / cols, cols);
 }
 

@@ -53,3 +53,6 @@ const char *find_named_layer(loader *load, setting_id id);
 /* Moves the scope out of a module of this name, if it is in one: transformers' heads lie beside their model.
  */
 void loader_leave(loader *load, const char *module);
+
+/* For a tensor that is only needed to compute another: its values are in `memory` when this returns. */
+matrix read_tensor_now(loader *load, const char *name, tensor_shape shape, arena *memory);

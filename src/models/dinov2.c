@@ -5,8 +5,7 @@
 
 typedef struct dinov2_weights {
     matrix cls;       /* [1, dim] */
-    matrix trained;   /* [1 + the square grid that it was trained on, dim] */
-    matrix positions; /* [1 + patches, dim]: the same, resized to the picture's grid */
+    matrix positions; /* [1 + patches, dim]: the trained ones, resized to the picture's grid */
     patch_layer patches;
     encoder encoder;
 } dinov2_weights;
@@ -48,20 +47,20 @@ static size_t side_of(matrix trained) {
     return (size_t)lround(sqrt((double)trained.rows - 1));
 }
 
-static void resize_positions(loader *load, mmt_model *model) {
+static void resize_positions(loader *load, mmt_model *model, matrix trained) {
     dinov2_weights *w = model->weights;
     const size_t down = model->image.height / w->patches.size, across = model->image.width / w->patches.size;
-    const size_t dim = w->trained.cols, side = side_of(w->trained);
+    const size_t dim = trained.cols, side = side_of(trained);
     w->positions = matrix_over(arena_zeroed(load->values, 1 + down * across, dim * sizeof(float)),
                                1 + down * across, dim);
     if (!loader_have(load, w->positions.data))
         return;
-    memcpy(w->positions.data, w->trained.data, dim * sizeof(float));
+    memcpy(w->positions.data, trained.data, dim * sizeof(float));
     for (size_t patch = 0; patch < down * across; patch++) {
         const cubic_taps y = taps_for(patch / across, down, side), x = taps_for(patch % across, across, side);
         float *restrict out = matrix_row(w->positions, 1 + patch);
         for (size_t t = 0; t < 16; t++) {
-            const float *in = matrix_row(w->trained, 1 + y.places[t / 4] * side + x.places[t % 4]);
+            const float *in = matrix_row(trained, 1 + y.places[t / 4] * side + x.places[t % 4]);
             for (size_t i = 0; i < dim; i++)
                 out[i] += y.weights[t / 4] * x.weights[t % 4] * in[i];
         }
@@ -122,12 +121,17 @@ static void load_dinov2(loader *load, mmt_model *model) {
     const encoder_names names = choose_names(load);
 
     w->cls = bind_tensor(load, "embeddings.cls_token", SHAPE(1, 1, dim));
-    w->trained = bind_tensor(load, "embeddings.position_embeddings", SHAPE(1, rows, dim));
-    if (load->status == MMT_OK && (rows < 2 || side_of(w->trained) * side_of(w->trained) != rows - 1))
-        loader_fail(load, MMT_ERROR_FORMAT, "its %zu positions are not a class token and a square grid",
-                    rows);
     load_patches(load, &w->patches, "embeddings.patch_embeddings.projection.", dim, 0);
     load_pictures(load, &model->image, 0, &published);
+    arena brief = {0};
+    const matrix trained =
+        read_tensor_now(load, "embeddings.position_embeddings", SHAPE(1, rows, dim), &brief);
+    if (load->status == MMT_OK && (rows < 2 || side_of(trained) * side_of(trained) != rows - 1))
+        loader_fail(load, MMT_ERROR_FORMAT, "its %zu positions are not a class token and a square grid",
+                    rows);
+    if (load->status == MMT_OK)
+        resize_positions(load, model, trained);
+    arena_free(&brief);
     w->encoder.form =
         (encoder_form){NORM_BEFORE, FINAL_NORM_ALL_ROWS, .layer_scale = true, .pooling = POOL_ONE_ROW};
     load_encoder(load, &w->encoder, &names, dim, TOWER_FIRST);
@@ -153,6 +157,5 @@ const family dinov2_family = {
     .relatives = relatives,
     .weights_size = sizeof(dinov2_weights),
     .load = load_dinov2,
-    .complete = resize_positions,
     .forward = forward,
 };

@@ -60,8 +60,7 @@ static void a_labels_file_gives_the_lists_result(void **state) {
     (void)state;
     static const char *const files[] = {
         "cat\ndog\nankle boot\n2\ncafé",
-        "\xef\xbb\xbf"
-        "cat \r\n\r\ndog\r\n\"ankle boot\"\r\n2\r\ncafé\r\n\r\n",
+        "\357\273\277cat \r\n\r\ndog\r\n\"ankle boot\"\r\n2\r\ncafé\r\n\r\n",
         "cat;\ndog;\nankle boot;\n2;\ncafé;\n;\n",
         "[\"cat\", \"dog\", \"ankle boot\", 2, \"café\"]",
         "{\"1\": \"dog\", \"0\": \"cat\", \"2\": \"ankle boot\", \"3\": \"2\", \"4\": \"café\"}",

@@ -36,7 +36,7 @@ static void only_what_changed_is_computed(void **state) {
         }
     }
     static const char *const options[] = {"--normalize", "--mean 0.4", "--backend generic", "--backend blas"};
-    for (size_t i = 0; i < COUNT_OF(options); i++)
+    for (size_t i = 0; i < COUNT_OF(options) - !HAS_LIBRARIES; i++)
         assert_contains(shell(TEXT(EMBED "--batch lib -o o.npy --resume %s", options[i]), 0).err,
                         "0 rows kept");
 }

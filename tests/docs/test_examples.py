@@ -28,7 +28,13 @@ NOT_RUN = {
 }
 
 # An example that mentions one of these needs that module, which `tools/run parity` has.
-NEEDS = {"torch": "torch", "tools/train": "torch", "torchvision": "torchvision", "block.pt": "mmcv"}
+NEEDS = {
+    "torch": "torch",
+    "tools/train": "torch",
+    "ids.npy": "torch",
+    "torchvision": "torchvision",
+    "block.pt": "mmcv",
+}
 
 # torchtext does not load beside a current PyTorch, so its vocabulary is a stand-in.
 PRELUDE = "import types; vocab = types.SimpleNamespace(get_itos=lambda: ['<unk>', '<pad>', 'café'])\n"

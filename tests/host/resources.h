@@ -17,6 +17,8 @@ static atomic_long requests; /* so far */
 static atomic_long doomed;   /* the one request that fails, counting from 1 */
 static atomic_long held;     /* blocks and mapped bytes not yet given back */
 
+static atomic_bool spare_libraries; /* only what our arenas ask for may fail */
+
 #define PLAIN __attribute__((no_sanitize("address", "undefined")))
 
 // NOLINTBEGIN(bugprone-reserved-identifier): the C library's and the sanitizers' own names
@@ -46,11 +48,11 @@ PLAIN static void *counted(void *block) {
 }
 
 PLAIN void *malloc(size_t size) {
-    return granted() ? counted(REAL(malloc, __libc_malloc)(size)) : NULL;
+    return spare_libraries || granted() ? counted(REAL(malloc, __libc_malloc)(size)) : NULL;
 }
 
 PLAIN void *calloc(size_t count, size_t size) {
-    return granted() ? counted(REAL(calloc, __libc_calloc)(count, size)) : NULL;
+    return spare_libraries || granted() ? counted(REAL(calloc, __libc_calloc)(count, size)) : NULL;
 }
 
 PLAIN void *aligned_alloc(size_t alignment, size_t size) {
@@ -60,7 +62,7 @@ PLAIN void *aligned_alloc(size_t alignment, size_t size) {
 PLAIN void *realloc(void *block, size_t size) {
     if (!block)
         return malloc(size);
-    return granted() ? REAL(realloc, __libc_realloc)(block, size) : NULL;
+    return spare_libraries || granted() ? REAL(realloc, __libc_realloc)(block, size) : NULL;
 }
 
 PLAIN void free(void *block) {

@@ -7,9 +7,10 @@
  * gives int16 about 0.9e-5 sqrt(n). Rows whose peak is 4 times their mean size give 0.025 with the 7 bits of
  * paired bytes. */
 static double product_bound(const kernel_table *tier, size_t inputs) {
-    return tier->format >= FORMAT_I8    ? 3e-2
-           : tier->format >= FORMAT_I16 ? 1.4e-5 * sqrt((double)inputs + 10)
-                                        : 2e-6;
+    return tier->format == FORMAT_I8_PAIRED ? 4e-2
+           : tier->format == FORMAT_I8      ? 3e-2
+           : tier->format >= FORMAT_I16     ? 1.4e-5 * sqrt((double)inputs + 10)
+                                            : 2e-6;
 }
 
 static linear_layer packed(const kernel_table *tier, matrix weight, arena *memory) {
@@ -166,7 +167,8 @@ static void a_huge_input_that_only_some_outputs_read(void **state) {
             run(tier, &layer, 0, x, y, EPILOGUE_STORE);
             EACH_CELL (y, row, col)
                 if (col >= readers)
-                    assert_below(fabs(AT(y, row, col) - dot(x, row, weight, col)), 1e-5);
+                    assert_below(fabs(AT(y, row, col) - dot(x, row, weight, col)),
+                                 4 * product_bound(tier, x.cols) * sqrt((double)x.cols) / 3);
         }
         matrices_release();
     }

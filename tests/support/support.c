@@ -7,7 +7,17 @@
 #include <unistd.h>
 
 #ifdef _WIN32
-#define mkdir(path, rights) mkdir(path)
+#include <windows.h>
+
+static const wchar_t *wide(const char *path) {
+    static wchar_t result[MAX_PATH];
+    MultiByteToWideChar(CP_UTF8, 0, path, -1, result, MAX_PATH);
+    return result;
+}
+
+#define mkdir(path, rights) _wmkdir(wide(path))
+#define chdir(path) _wchdir(wide(path))
+#define rmdir(path) _wrmdir(wide(path))
 #endif
 
 static arena lasting;
@@ -56,6 +66,10 @@ const char *test_path(const char *name) {
         *slash = '/';
     }
     return path;
+}
+
+void test_enter(const char *folder) {
+    assert_int_equal(chdir(folder), 0);
 }
 
 const char *test_write(const char *name, const void *content, size_t size) {

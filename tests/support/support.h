@@ -37,3 +37,6 @@ void check_status(mmt_status actual, const mmt_error *error, mmt_status expected
 
 #define assert_below(value, bound) check_below(value, bound, __FILE__, __LINE__)
 void check_below(double value, double bound, const char *file, int line);
+
+/* Makes it the current folder. */
+void test_enter(const char *folder);

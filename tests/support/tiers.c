@@ -9,6 +9,7 @@ const kernel_table *test_tiers(void) {
     for (const char *const *name = KERNEL_NAMES; *name; name++)
         for (size_t p = 0; p < COUNT_OF(precisions); p++)
             count += kernels_select(*name, precisions[p], &tables[count], NULL) == MMT_OK;
+    tables[count] = (kernel_table){0};
     assert_true(!HAS_LIBRARIES || strcmp(tables[count - 1].backend, "blas") == 0);
     return tables;
 }

@@ -156,7 +156,7 @@ static void content_decides_and_the_folder_is_known(void **state) {
     assert_string_equal(file.metadata[0].value, "4");
     checkpoint_close(&file);
 
-    assert_int_equal(chdir(folder), 0);
+    test_enter(folder);
     assert_ok(checkpoint_open("model.safetensors", &file, &error));
     assert_string_equal(file.folder, ".");
     checkpoint_close(&file);
@@ -164,7 +164,7 @@ static void content_decides_and_the_folder_is_known(void **state) {
     assert_int_equal(mkfifo("pipe", 0600), 0);
     assert_fails(try_path("pipe", &error), MMT_ERROR_FILE, "not a regular file");
 #endif
-    assert_int_equal(chdir("/"), 0);
+    test_enter("/");
 }
 
 static mmt_status try_index(const char *index, mmt_error *error) {

@@ -18,6 +18,11 @@ from samples import to_pixels
 
 
 def pillow(file: Path) -> Task:
+    import pillow_heif
+    from PIL import AvifImagePlugin
+
+    pillow_heif.register_heif_opener(decode_threads=1)
+    AvifImagePlugin.DEFAULT_MAX_THREADS = 1
     content = file.read_bytes()
     return Task(lambda: to_pixels(Image.open(io.BytesIO(content))))
 

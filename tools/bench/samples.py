@@ -3,8 +3,10 @@
 import random
 from pathlib import Path
 from pydoc_data.topics import topics
+from typing import Any
 
 import numpy as np
+import pillow_heif
 import skimage.data
 from cache import once
 from numpy.typing import NDArray
@@ -33,7 +35,13 @@ def photograph(index: int, size: tuple[int, int] = USUAL) -> Image.Image:
 
 
 def save(picture: Image.Image, path: Path) -> None:
-    picture.save(path, quality=90)
+    pillow_heif.register_heif_opener()
+    options: dict[str, dict[str, Any]] = {
+        ".tif": {"compression": "tiff_lzw"},
+        ".heic": {"quality": 50, "enc_params": {"preset": "ultrafast"}},
+        ".avif": {"quality": 60, "speed": 10},
+    }
+    picture.save(path, **options.get(path.suffix, {"quality": 90}))
 
 
 def to_pixels(picture: Image.Image, size: tuple[int, int] = (224, 224)) -> NDArray[np.float32]:

@@ -3,6 +3,7 @@
 import csv
 import json
 import random
+import shutil
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -23,6 +24,7 @@ WEIGHT_FILES = {
     for writer, suffix in (("safetensors", "safetensors"), ("torch.save", "pt"))
     for dtype in ("float32", "float16", "bfloat16", "float64")
 }
+PUBLISHED_TOKENIZERS = {"piece_bpe": "siglip2", "unigram": "multilingual"}
 COPIES = 10  # of a picture in the CLI's batch
 ROWS = [2000, 20000]
 
@@ -62,7 +64,7 @@ def picture_race(cache: Path, suffix: str, size: tuple[int, int]) -> Race:
 
 def pictures(cache: Path) -> Iterator[Race]:
     """A picture file to 224×224 pixels. The CLI (in a batch) and Python also run a tiny model on them"""
-    for suffix in ("jpg", "png", "webp", "bmp", "gif"):
+    for suffix in ("jpg", "png", "webp", "bmp", "gif", "tif", "heic", "avif"):
         yield from tenfold(*(picture_race(cache, suffix, size) for size in PICTURE_SIZES))
 
 
@@ -105,13 +107,17 @@ def weights(cache: Path) -> Iterator[Race]:
 
 def write_tokenizer(kind: str, folder: Path) -> None:
     import transformers
-    from originals import train_clip
+    from originals import CHECKPOINTS, download, train_clip
 
     from text import build_vocabulary
 
     prose = [" ".join(samples.PROSE)]
     if kind == "basic_english":
         (folder / "vocab.txt").write_text("".join(f"{word}\n" for word in build_vocabulary(prose)))
+    elif kind in PUBLISHED_TOKENIZERS:
+        source = download(CHECKPOINTS[PUBLISHED_TOKENIZERS[kind]])
+        for file in source.glob("*token*"):
+            shutil.copy(file, folder)
     elif kind == "wordpiece":
         transformers.AutoTokenizer.from_pretrained("google-bert/bert-base-uncased").save_pretrained(folder)
     else:
@@ -140,7 +146,7 @@ def tokenizer_race(cache: Path, kind: str, words: int) -> Race:
 
 def tokenizers(cache: Path) -> Iterator[Race]:
     """Text to ids"""
-    for kind in ("basic_english", "wordpiece", "clip_bpe"):
+    for kind in ("basic_english", "wordpiece", "clip_bpe", *PUBLISHED_TOKENIZERS):
         yield tokenizer_race(cache, kind, 0)
         yield from tenfold(tokenizer_race(cache, kind, 12), tokenizer_race(cache, kind, 120))
 

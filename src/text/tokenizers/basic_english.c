@@ -7,10 +7,10 @@ static bool normalise(const tokenizer *splitter, byte_span *text, arena *memory)
     (void)splitter;
     if (!is_ascii(*text)) {
         code_points codes;
-        if (!utf8_decode(*text, memory, &codes))
+        if (!code_points_decode(*text, memory, &codes))
             return false;
         unicode_lower_final_sigmas(codes);
-        if (!utf8_encode(codes, true, memory, text))
+        if (!code_points_encode(codes, true, memory, text))
             return false;
     }
     uint8_t *start = arena_alloc(memory, text->size, 1), *end = start;

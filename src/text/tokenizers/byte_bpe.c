@@ -19,7 +19,7 @@ static bool normalise(const tokenizer *splitter, byte_span *text, arena *memory)
     (void)splitter;
     const bool ascii = is_ascii(*text);
     code_points codes;
-    if (!utf8_decode(*text, memory, &codes) || (!ascii && !unicode_decompose(&codes, memory)))
+    if (!code_points_decode(*text, memory, &codes) || (!ascii && !unicode_decompose(&codes, memory)))
         return false;
     if (!ascii)
         unicode_compose(&codes);
@@ -32,7 +32,7 @@ static bool normalise(const tokenizer *splitter, byte_span *text, arena *memory)
             codes.values[kept++] = ' ';
     }
     codes.count = kept;
-    return utf8_encode(codes, true, memory, text);
+    return code_points_encode(codes, true, memory, text);
 }
 
 /* The size of the first of `choices`, which end with a NULL, that `text` starts with; 0 if there is none. */

@@ -6,11 +6,11 @@
 static bool normalise(const tokenizer *splitter, byte_span *text, arena *memory) {
     enum { SPACE_SIGN_CODE = 0x2581 };
     code_points codes;
-    if (!utf8_decode(*text, memory, &codes))
+    if (!code_points_decode(*text, memory, &codes))
         return false;
     for (size_t i = 0; i < codes.count; i++)
         codes.values[i] = codes.values[i] == ' ' ? SPACE_SIGN_CODE : codes.values[i];
-    return utf8_encode(codes, splitter->info.lowercase, memory, text);
+    return code_points_encode(codes, splitter->info.lowercase, memory, text);
 }
 
 static mmt_status split(const tokenizer *splitter, byte_span text, arena *memory, id_list *ids,

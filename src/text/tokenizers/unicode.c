@@ -14,14 +14,14 @@ bool is_white_space(int32_t code) {
     return is_blank(code) || in_ranges(code, SPACES, COUNT_OF(SPACES));
 }
 
-bool utf8_decode(byte_span text, arena *memory, code_points *codes) {
+bool code_points_decode(byte_span text, arena *memory, code_points *codes) {
     *codes = (code_points){ARENA_NEW(memory, int32_t, text.size), 0};
     while (codes->values && text.size)
         codes->values[codes->count++] = utf8_take(&text);
     return codes->values;
 }
 
-bool utf8_encode(code_points codes, bool lowercase, arena *memory, byte_span *text) {
+bool code_points_encode(code_points codes, bool lowercase, arena *memory, byte_span *text) {
     enum { DOTTED_I = 0x130, DOT_ABOVE = 0x307 }; /* the one letter whose lower case is two characters */
     uint8_t *start = arena_alloc(memory, codes.count, 4), *end = start;
     if (!start)

@@ -35,10 +35,10 @@ static inline int32_t utf8_take(byte_span *text) {
 }
 
 /* Those that return bool fail only when memory runs out. */
-bool utf8_decode(byte_span text, arena *memory, code_points *codes);
+bool code_points_decode(byte_span text, arena *memory, code_points *codes);
 
 /* With `lowercase`, each character is lowercased without regard to its neighbours. */
-bool utf8_encode(code_points codes, bool lowercase, arena *memory, byte_span *text);
+bool code_points_encode(code_points codes, bool lowercase, arena *memory, byte_span *text);
 
 /* To NFD. */
 bool unicode_decompose(code_points *codes, arena *memory);

@@ -176,7 +176,7 @@ static bool mark_start(byte_span *text, arena *memory) {
 /* Python's lower(), less its string.punctuation, with single spaces and none at the ends. */
 static bool strip_punctuation(const tokenizer *splitter, byte_span *text, arena *memory) {
     code_points codes;
-    if (!utf8_decode(*text, memory, &codes))
+    if (!code_points_decode(*text, memory, &codes))
         return false;
     if (splitter->info.lowercase)
         unicode_lower_final_sigmas(codes);
@@ -191,7 +191,7 @@ static bool strip_punctuation(const tokenizer *splitter, byte_span *text, arena 
         }
     }
     codes.count = kept - (kept && codes.values[kept - 1] == ' ');
-    return utf8_encode(codes, splitter->info.lowercase, memory, text);
+    return code_points_encode(codes, splitter->info.lowercase, memory, text);
 }
 
 /* SentencePiece's own normaliser: the longest key at each place, and a sign first and for each run of spaces.

@@ -69,7 +69,7 @@ static bool normalise(const tokenizer *splitter, byte_span *text, arena *memory)
     }
     if (splitter->strip_accents && !strip_accents(&codes, memory))
         return false;
-    return utf8_encode(codes, splitter->info.lowercase, memory, text);
+    return code_points_encode(codes, splitter->info.lowercase, memory, text);
 }
 
 /* The longest token that `text` starts with, and that is longer than `least` bytes. -1 if there is none. */

@@ -62,19 +62,20 @@ static mmt_status make_input(batch *run, const item *entry, mmt_input *input, mm
     return MMT_OK;
 }
 
-static void add_task(batch *run, item *entry) {
+static mmt_status add_task(batch *run, item *entry, mmt_error *error) {
     task *added = &run->tasks[run->task_count++];
-    *added = (task){.entry = entry};
+    *added = (task){.entry = entry, .record.key = run->key};
     mmt_input input = {0}; /* which the library refuses at once */
     mmt_error cause;
     if (make_input(run, entry, &input, &cause) != MMT_OK)
         entry->problem = must(arena_printf(&run->memory, "%s", cause.message));
-    else if (run->files[KEYS].name)
-        added->record.key = item_key(run->key, entry);
+    if (run->files[KEYS].name)
+        TRY(item_key(run->work, entry, &added->record.key, error));
     if (!entry->problem && store_find(&run->store, &added->record, &run->memory, &added->stored))
         run->kept++;
     else
         run->inputs[added->slot = run->input_count++] = input;
+    return MMT_OK;
 }
 
 /* A pipe's writer may be waiting for an answer, so a chunk takes only the lines that have arrived. */
@@ -87,9 +88,7 @@ static mmt_status read_chunk(batch *run, mmt_error *error) {
         TRY(manifest_next(&run->list, &run->memory, &entry, error));
         if (!entry)
             break;
-        if (run->list.piped)
-            TRY(protect_item(run->work, entry, error));
-        add_task(run, entry);
+        TRY(add_task(run, entry, error));
     }
     return MMT_OK;
 }
@@ -233,12 +232,13 @@ static mmt_status check_worth_replacing(batch *run, size_t done, mmt_error *erro
 
 static mmt_status seal(batch *run, size_t done, mmt_error *error) {
     output *results = &run->files[RESULTS];
-    if (!run->list.piped) {
+    if (!run->list.piped && run->list.kind != MANIFEST_FOLDER) {
         TRY(pass_over(run, run->found.total, error));
         if (run->list.count != run->found.total || run->list.checksum != run->found.checksum)
             return FAIL(error, MMT_ERROR_INPUT, "%s changed while the job was running; run the command again",
                         run->list.name);
-    } else if (run->work->format == FORMAT_NPY) { /* only now is the number of rows known */
+    } else if (run->list.piped &&
+               run->work->format == FORMAT_NPY) { /* only now is the number of rows known */
         results->pending.size = 0;
         put_header(run, done);
         if (!system_seek(results->descriptor, 0))

@@ -30,25 +30,25 @@ static void add_times(row_key *key, const file_facts *about) {
 }
 
 /* A link counts as well as its target, since it may be pointed at another file. */
-static void add_file(row_key *key, const char *path) {
+static mmt_status add_file(const job *work, row_key *key, const char *path, mmt_error *error) {
     file_facts about;
     if (!path || !system_describe(path, false, &about))
-        return;
+        return MMT_OK;
     add_times(key, &about);
     if (about.kind == KIND_LINK && system_describe(path, true, &about))
         add_times(key, &about);
+    return replaced_check_facts(&work->replaced, path, &about, error);
 }
 
-row_key item_key(row_key shared, const item *entry) {
+mmt_status item_key(const job *work, const item *entry, row_key *key, mmt_error *error) {
     uint64_t sizes[OWN_COLUMNS];
     for (size_t which = 0; which < OWN_COLUMNS; which++) {
         const byte_span cell = entry->cells[which];
         sizes[which] = cell.data ? cell.size + 1 : 0;
         if (cell.size)
-            add(&shared, cell.data, cell.size);
+            add(key, cell.data, cell.size);
     }
-    add(&shared, sizes, sizeof sizes);
-    add_file(&shared, entry->image);
-    add_file(&shared, entry->caption);
-    return shared;
+    add(key, sizes, sizeof sizes);
+    TRY(add_file(work, key, entry->image, error));
+    return add_file(work, key, entry->caption, error);
 }

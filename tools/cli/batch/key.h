@@ -13,5 +13,6 @@ typedef struct row_key {
 /* The part that all rows share. `base` is the folder that the items' paths start from. */
 row_key job_key(const job *work, const char *base);
 
-/* Take it before the picture is read: a change that comes later then shows in the next run. */
-row_key item_key(row_key shared, const item *entry);
+/* Take it before the picture is read: a change that comes later then shows in the next run.
+ * *key starts as the shared part. It fails if the output would replace one of the item's files. */
+mmt_status item_key(const job *work, const item *entry, row_key *key, mmt_error *error);

@@ -1,6 +1,6 @@
 #include "cli/batch/survey.h"
 
-mmt_status protect_item(const job *work, const item *entry, mmt_error *error) {
+static mmt_status protect_item(const job *work, const item *entry, mmt_error *error) {
     TRY(replaced_check(&work->replaced, entry->image, error));
     return replaced_check(&work->replaced, entry->caption, error);
 }
@@ -19,6 +19,10 @@ static mmt_status read_all(const job *work, manifest *list, arena *memory, surve
         found->pictures |= entry->image != NULL;
         found->ids |= entry->cells[COLUMN_TOKENS].data != NULL;
         *(entry->caption ? &found->captions : &found->texts) |= has_text;
+        /* A folder has been counted, and only a .txt output is at all likely to be one of its files. */
+        if (list->kind == MANIFEST_FOLDER && (found->captions || !list->folder.has_captions) &&
+            !(work->output && has_extension(work->output, ".txt")))
+            return MMT_OK;
     }
 }
 
@@ -35,7 +39,7 @@ mmt_status survey_manifest(const job *work, manifest *list, survey *found, mmt_e
     } while (status != MMT_OK && manifest_give_up_quotes(list) && manifest_rewind(list, error) == MMT_OK);
     arena_free(&memory);
     TRY(status);
-    found->total = list->count;
+    found->total = list->kind == MANIFEST_FOLDER ? list->folder.count : list->count;
     found->checksum = list->checksum;
     if (!found->total)
         return FAIL(error, MMT_ERROR_INPUT, "%s has no items", list->name);

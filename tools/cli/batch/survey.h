@@ -18,6 +18,3 @@ mmt_status survey_manifest(const job *work, manifest *list, survey *found, mmt_e
 /* Call it once the model is loaded. It lets other columns stand in for those that the model needs, and gives
  * one message in place of one for each item. */
 mmt_status survey_check(const job *work, manifest *list, survey *found, mmt_error *error);
-
-/* Fails if the output would replace one of the item's files. */
-mmt_status protect_item(const job *work, const item *entry, mmt_error *error);

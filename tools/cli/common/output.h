@@ -50,6 +50,8 @@ typedef struct replaced_files {
     size_t count;
 } replaced_files;
 
-/* Both accept a NULL path. The second fails if `input` is one of the files, under any name. */
+/* A path may be NULL. The checks fail if `input` is one of the files, under any name. */
 void replaced_add(replaced_files *replaced, const char *path);
+mmt_status replaced_check_facts(const replaced_files *replaced, const char *input, const file_facts *about,
+                                mmt_error *error);
 mmt_status replaced_check(const replaced_files *replaced, const char *input, mmt_error *error);

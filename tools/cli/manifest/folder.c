@@ -75,8 +75,10 @@ static void add_entry(void *context, const char *name, file_kind kind) {
         put_bytes(from->inner, name, strlen(name) + 1);
     else if (strchr(name, '.') ? has_extension(name, PICTURES) : starts_as_picture(path))
         add_item(from->at);
+    else if (has_extension(name, ".txt"))
+        from->at->folder->has_captions = true;
     else
-        from->at->folder->passed_over += !has_extension(name, ".txt");
+        from->at->folder->passed_over++;
 }
 
 /* An inner folder that can't be listed becomes an item, which then fails with the reason. */
@@ -121,7 +123,7 @@ mmt_status folder_list(folder_reader *folder, const char *base, mmt_error *error
 }
 
 /* A caption that can't be read leaves the item without a text, which only some models mind. */
-static void read_caption(const char *base, const char *name, arena *memory, item *entry) {
+static void read_caption(bool may_exist, const char *base, const char *name, arena *memory, item *entry) {
     static const char *const extensions[] = {"txt", "TXT"};
     const char *dot = strrchr(name, '.');
     const int stem = (int)(dot && !strchr(dot, '/') ? (size_t)(dot - name) : strlen(name));
@@ -129,7 +131,8 @@ static void read_caption(const char *base, const char *name, arena *memory, item
         const char *path = must(arena_printf(memory, "%s%.*s.%s", base, stem, name, extensions[i]));
         int descriptor;
         byte_span text;
-        mmt_status status = file_open_regular(path, &descriptor, &(file_facts){0}, NULL);
+        mmt_status status =
+            may_exist ? file_open_regular(path, &descriptor, &(file_facts){0}, NULL) : MMT_ERROR_FILE;
         if (status == MMT_OK) {
             status = file_read_open(descriptor, path, LONGEST_LINE, memory, &text, NULL);
             system_close(descriptor);
@@ -158,6 +161,6 @@ bool folder_item(const folder_reader *folder, const char *base, size_t index, ar
     const char *name = folder->sorted[index];
     entry->cells[COLUMN_IMAGE] = span_of(name);
     entry->cells[COLUMN_ID] = id_of(name, memory);
-    read_caption(base, name, memory, entry);
+    read_caption(folder->has_captions, base, name, memory, entry);
     return true;
 }

@@ -36,7 +36,8 @@ typedef struct folder_reader {
     buffer names; /* each with its NUL */
     size_t count;
     const char **sorted; /* the same, in the order of their bytes */
-    size_t passed_over;  /* files that are neither pictures nor captions */
+    bool has_captions;
+    size_t passed_over; /* files that are neither pictures nor captions */
 } folder_reader;
 
 /* `base` ends in a slash. */
