@@ -98,7 +98,7 @@ PLAIN int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, vo
                          void *argument) {
     __typeof__(pthread_create) *create =
         REAL(pthread_create, (__typeof__(pthread_create) *)dlsym(RTLD_NEXT, "pthread_create"));
-    if (!granted())
+    if (!spare_libraries && !granted())
         return EAGAIN;
     /* A sanitizer does not survive a failure inside this call, or while it sets the new thread up. */
     const long fate = atomic_exchange(&doomed, 0);
