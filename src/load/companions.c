@@ -40,7 +40,7 @@ static mmt_status read_config(loader *load, const model_files *files, const conf
     const char *stated = model_type_of(load, files);
     TRY(load->status);
     const config_type *type = stated ? config_type_named(types, stated) : types;
-    if (!type && files->given_as_folder)
+    if (stated && !type && files->given_as_folder)
         return FAIL(load->error, MMT_ERROR_UNSUPPORTED,
                     "model_type is '%.100s', but the tensors are those of %s, whose type is '%s'", stated,
                     load->kind->name, types->name);

@@ -55,7 +55,7 @@ def randomise(model: nn.Module, sharpness: float = 2.0) -> nn.Module:
 def bpe_tokenizer(specials_last: bool) -> hf.CLIPTokenizer:
     """With `specials_last` the end token has the largest id, as in the published checkpoints."""
     pairs = "t h|th e</w>|c a|ca t</w>|ca t|cat s</w>|i n|in g</w>|i n</w>|a r|ar e</w>|d o|do g</w>|' s</w>"
-    merges = [tuple(pair.split()) for pair in pairs.split("|")]
+    merges: Any = [tuple(pair.split()) for pair in pairs.split("|")]
     alphabet = sorted(pre_tokenizers.ByteLevel.alphabet())
     merged, specials = ["".join(pair) for pair in merges], ["<|startoftext|>", "<|endoftext|>"]
     tokens = alphabet + [f"{byte}</w>" for byte in alphabet]
@@ -72,7 +72,7 @@ def train_clip(texts: Sequence[str], size: int) -> hf.CLIPTokenizer:
         vocab_size=size, special_tokens=symbols, end_of_word_suffix="</w>", show_progress=False
     )
     backend.train_from_iterator(texts, trainer)
-    merges = [tuple(pair) for pair in json.loads(backend.to_str())["model"]["merges"]]
+    merges: Any = [tuple(pair) for pair in json.loads(backend.to_str())["model"]["merges"]]
     tokens = dict.fromkeys([*symbols, *map("".join, merges), "<|startoftext|>", "<|endoftext|>"])
     return hf.CLIPTokenizer(vocab={token: index for index, token in enumerate(tokens)}, merges=merges)
 
@@ -103,7 +103,9 @@ def download(name: str) -> Path:
 def stand_in(kind: str) -> tuple[Any, ...]:
     """The model and the processors of a checkpoint's architecture, at its size."""
     if kind == "vit":
-        return hf.ViTForImageClassification(hf.ViTConfig(num_labels=1000)), hf.ViTImageProcessorPil()
+        return hf.ViTForImageClassification(
+            hf.ViTConfig.from_dict({"num_labels": 1000})
+        ), hf.ViTImageProcessorPil()
     if kind == "clip":
         tokenizer = bpe_tokenizer(specials_last=True)
         text = clip_tokens(tokenizer, legacy=True) | {"vocab_size": 49408}
@@ -112,7 +114,7 @@ def stand_in(kind: str) -> tuple[Any, ...]:
         raise LookupError(f"{CHECKPOINTS[kind]} can't be downloaded")
     processors = hf.ViltImageProcessorPil(), hf.AutoTokenizer.from_pretrained("google-bert/bert-base-uncased")
     if kind == "vilt-vqa":
-        return hf.ViltForQuestionAnswering(hf.ViltConfig(num_labels=3129)), *processors
+        return hf.ViltForQuestionAnswering(hf.ViltConfig.from_dict({"num_labels": 3129})), *processors
     return hf.ViltForImageAndTextRetrieval(hf.ViltConfig()), *processors
 
 

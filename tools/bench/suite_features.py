@@ -133,9 +133,9 @@ def tokenizer_race(cache: Path, kind: str, words: int) -> Race:
         once(cache / f"texts/{words}", lambda part: (part / "texts.jsonl").write_text(lines)) / "texts.jsonl"
     )
     named = [kind] if kind == "basic_english" else []
-    timer = ("encode_ms" if words else "load_ms", BUILD / "bin/mmt-bench-tokenize", folder, *named, file)
+    timer = (BUILD / "bin/mmt-bench-tokenize", folder, *named, file)
     contenders = [
-        Contender("C", partial(engines.reporting_command, *timer)),
+        Contender("C", partial(engines.reporting_command, "encode_ms" if words else "load_ms", *timer)),
         Contender(
             "str methods" if kind == "basic_english" else "tokenizers",
             partial(peers.tokenizer, folder, kind, texts),

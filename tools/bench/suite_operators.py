@@ -66,7 +66,7 @@ def write_block(mode: str, folder: Path) -> None:
     from safetensors.torch import save_file
 
     torch.manual_seed(0)
-    block = randomise(mmcv_block(mode)).requires_grad_(False)
+    block: Any = randomise(mmcv_block(mode)).requires_grad_(False)
     block.conv_out.norm.weight.normal_(1, 0.2)
     save_file(block.state_dict(), folder / "block.safetensors")
     np.save(

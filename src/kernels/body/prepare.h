@@ -131,7 +131,7 @@ INLINE float choose_unit(operand_format format, const float *staged, size_t n, f
 
 /* The largest byte. Where they are paired, the sum of one from each side must fit a byte too. */
 INLINE float byte_limit(operand_format format, bool weights) {
-    return is_paired(format) ? 63.0f + !weights : I8_PEAK;
+    return is_paired(format) ? (weights ? 63.0f : 64.0f) : (float)I8_PEAK;
 }
 
 /* From element `phase` on, this marks the first word of each step. */

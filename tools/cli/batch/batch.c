@@ -65,16 +65,18 @@ static mmt_status make_input(batch *run, const item *entry, mmt_input *input, mm
 static mmt_status add_task(batch *run, item *entry, mmt_error *error) {
     task *added = &run->tasks[run->task_count++];
     *added = (task){.entry = entry, .record.key = run->key};
-    mmt_input input = {0}; /* which the library refuses at once */
-    mmt_error cause;
-    if (make_input(run, entry, &input, &cause) != MMT_OK)
-        entry->problem = must(arena_printf(&run->memory, "%s", cause.message));
     if (run->files[KEYS].name)
         TRY(item_key(run->work, entry, &added->record.key, error));
-    if (!entry->problem && store_find(&run->store, &added->record, &run->memory, &added->stored))
+    if (!entry->problem && store_find(&run->store, &added->record, &run->memory, &added->stored)) {
         run->kept++;
-    else
-        run->inputs[added->slot = run->input_count++] = input;
+        return MMT_OK;
+    }
+    mmt_input input = {0}; /* which the library refuses at once */
+    mmt_error cause;
+    item_read_caption(entry, &run->memory);
+    if (make_input(run, entry, &input, &cause) != MMT_OK)
+        entry->problem = must(arena_printf(&run->memory, "%s", cause.message));
+    run->inputs[added->slot = run->input_count++] = input;
     return MMT_OK;
 }
 

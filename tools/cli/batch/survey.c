@@ -11,6 +11,7 @@ static mmt_status read_all(const job *work, manifest *list, arena *memory, surve
         if (!entry)
             return MMT_OK;
         TRY(protect_item(work, entry, error));
+        item_read_caption(entry, memory);
         const bool has_text = entry->cells[COLUMN_TEXT].data || entry->cells[COLUMN_TOKENS].data;
         for (size_t which = 0; which < COLUMN_COUNT; which++)
             found->present[which] |= entry->cells[which].data != NULL;

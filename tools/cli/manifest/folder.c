@@ -122,27 +122,14 @@ mmt_status folder_list(folder_reader *folder, const char *base, mmt_error *error
     return MMT_OK;
 }
 
-/* A caption that can't be read leaves the item without a text, which only some models mind. */
-static void read_caption(bool may_exist, const char *base, const char *name, arena *memory, item *entry) {
-    static const char *const extensions[] = {"txt", "TXT"};
+static const char *find_caption(bool may_exist, const char *base, const char *name, arena *memory) {
     const char *dot = strrchr(name, '.');
     const int stem = (int)(dot && !strchr(dot, '/') ? (size_t)(dot - name) : strlen(name));
-    for (size_t i = 0; i < COUNT_OF(extensions) && !entry->cells[COLUMN_TEXT].data; i++) {
-        const char *path = must(arena_printf(memory, "%s%.*s.%s", base, stem, name, extensions[i]));
-        int descriptor;
-        byte_span text;
-        mmt_status status =
-            may_exist ? file_open_regular(path, &descriptor, &(file_facts){0}, NULL) : MMT_ERROR_FILE;
-        if (status == MMT_OK) {
-            status = file_read_open(descriptor, path, LONGEST_LINE, memory, &text, NULL);
-            system_close(descriptor);
-        }
-        must(status == MMT_ERROR_RESOURCES ? NULL : entry);
-        if (status == MMT_OK)
-            item_set(entry, COLUMN_TEXT, trim(text), memory);
-        if (status == MMT_OK || i == 0)
-            entry->caption = path;
-    }
+    const char *usual = must(arena_printf(memory, "%s%.*s.txt", base, stem, name));
+    if (!may_exist || file_exists(usual))
+        return usual;
+    const char *capitals = must(arena_printf(memory, "%s%.*s.TXT", base, stem, name));
+    return file_exists(capitals) ? capitals : usual;
 }
 
 /* Ids are UTF-8. Any other name is percent-encoded, after a "./" with which no plain id starts. */
@@ -161,6 +148,6 @@ bool folder_item(const folder_reader *folder, const char *base, size_t index, ar
     const char *name = folder->sorted[index];
     entry->cells[COLUMN_IMAGE] = span_of(name);
     entry->cells[COLUMN_ID] = id_of(name, memory);
-    read_caption(folder->has_captions, base, name, memory, entry);
+    entry->caption = find_caption(folder->has_captions, base, name, memory);
     return true;
 }

@@ -6,6 +6,21 @@ void item_set(item *entry, column which, byte_span value, arena *memory) {
     entry->cells[which] = (byte_span){(const uint8_t *)copy, value.size};
 }
 
+void item_read_caption(item *entry, arena *memory) {
+    int descriptor;
+    byte_span text;
+    if (!entry->caption)
+        return;
+    mmt_status status = file_open_regular(entry->caption, &descriptor, &(file_facts){0}, NULL);
+    if (status == MMT_OK) {
+        status = file_read_open(descriptor, entry->caption, LONGEST_LINE, memory, &text, NULL);
+        system_close(descriptor);
+    }
+    must(status == MMT_ERROR_RESOURCES ? NULL : entry);
+    if (status == MMT_OK)
+        item_set(entry, COLUMN_TEXT, trim(text), memory);
+}
+
 /* The library reads a mask from the form in which a tokenizer prints its result. */
 static mmt_text ids_with_mask(byte_span ids, byte_span mask, arena *memory) {
     if (mask.size && !span_starts_with(trim(ids), "{"))

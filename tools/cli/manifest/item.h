@@ -18,6 +18,10 @@ typedef struct item {
 
 void item_set(item *entry, column which, byte_span value, arena *memory);
 
+/* Puts a folder item's caption into its text. That waits until it is needed, since a resumed job needs few.
+ * One that can't be read leaves the item without a text, which only some models mind. */
+void item_read_caption(item *entry, arena *memory);
+
 /* What a model with two towers reads of an item. */
 typedef enum tower_use {
     USE_ALL_GIVEN,

@@ -147,7 +147,8 @@ def _find_embeddings(parts: Parts, module: nn.Module, pixels: Tensor, ids: Tenso
 def _add_own_attention(parts: Parts, stem: str, calls: Sequence[Call], step: str) -> None:
     """Attention written by hand: its heads, and which layer is which, are those that give its result."""
     *inputs, out = calls
-    mixed, pieces = rows(out.input), []
+    mixed = rows(out.input)
+    pieces: list[tuple[torch.Tensor, ...]] = []
     for call in inputs:
         weight, bias = call.arguments["weight"], call.arguments.get("bias")
         whole = weight, torch.zeros(len(weight)) if bias is None else bias, rows(call.output).T
@@ -164,8 +165,8 @@ def _add_own_attention(parts: Parts, stem: str, calls: Sequence[Call], step: str
     trials = itertools.product(
         [count for count in counts if width % count == 0], itertools.permutations(range(3))
     )
-    least, heads, order = min((error(*trial), *trial) for trial in trials)
-    if least > SAME_STEP:
+    heads, order = min(trials, key=lambda trial: error(*trial))
+    if error(heads, order) > SAME_STEP:
         raise refusal(
             step,
             "it is not softmax(q k^T / sqrt(d)) v; rotary positions, for one, are not supported",
