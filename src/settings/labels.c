@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "base/number.h"
+#include "base/span.h"
 #include "base/utf8.h"
 #include "settings/spelling.h"
 
@@ -101,6 +102,9 @@ static mmt_status add_lines(char *text, json_t *list, mmt_error *error) {
                 return FAIL(error, MMT_ERROR_FORMAT,
                             "its first line, \"%s\", may be a title; remove it, or write the labels as JSON",
                             line);
+        if (starts_with(line, "```") || starts_with(line, "[\"") || line[0] == '{' || strcmp(line, "[") == 0)
+            return FAIL(error, MMT_ERROR_FORMAT,
+                        "the line %.60s is no label; remove any code fence, and any text around JSON", line);
         if (strchr(line, '\t'))
             return FAIL(error, MMT_ERROR_FORMAT, "\"%.60s\" has several columns; give one label a line",
                         line);

@@ -35,6 +35,7 @@ static void other_names_serve_where_ours_are_absent(void **state) {
         "filepath\ttitle\np.png\t" QUESTION "\n",
         "Photos\nimage,Caption\np.png," QUESTION "\n",
         "{\"file_name\": \"p.png\", \"text\": \"" QUESTION "\", \"title\": 7}\n",
+        "{\"path\": \"p.png\", \"caption\": \"" QUESTION "\"}\n```\n",
         "image,path,text,title,caption\np.png,x," QUESTION ",y,z\n",
     };
     const json_t *vector = member(expected("models/vilt", "cases"), 0, "vector");

@@ -77,6 +77,8 @@ static void a_labels_file_gives_the_lists_result(void **state) {
         assert_below(fabs(json_number_value(json_object_get(result, "score")) * (1 + exp(-most)) - 1), 1e-4);
     }
     assert_refused(TEXT("%s --labels labels.txt", predict), 2, "--labels-file");
+    test_write_text("labels.txt", "// animals\n[\"cat\", \"dog\"]\n");
+    assert_refused(TEXT("%s --labels-file labels.txt", predict), 1, "text around JSON");
     test_write_text("labels.txt", "Label\ncat\ndog\n");
     assert_refused(TEXT("%s --labels-file labels.txt", predict), 1, "title");
 }

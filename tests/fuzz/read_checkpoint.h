@@ -1,6 +1,7 @@
 #pragma once
 
-#include "settings/settings.h"
+#include "support/companions.h"
+#include "weights/open.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -10,7 +11,10 @@ static inline void read_checkpoint(byte_span bytes) {
     checkpoint file;
     mmt_error error;
     if (checkpoint_open_memory(bytes, &file, &error) == MMT_OK) {
-        settings_from_files(&(settings){.memory = &file.memory}, &file, "mmt", &error);
+        arena memory = {0};
+        read_companions((model_files){.weights = file}, FAMILIES[0], &(mmt_load_options){0}, &memory,
+                        &(settings){0}, &error);
+        arena_free(&memory);
         for (const tensor *one = file.tensors; one < file.tensors + file.tensor_count; one++) {
             float *values = ARENA_NEW(&file.memory, float, one->count);
             if (one->owner_length > strlen(one->name) || checkpoint_find(&file, one->name) != one)

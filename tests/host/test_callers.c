@@ -53,8 +53,8 @@ static void every_call_fits_in_a_small_stack(void **state) {
     pthread_t thread;
     mmt_status status[4];
     pthread_attr_init(&small);
-    assert_int_equal(pthread_attr_setstacksize(&small, (__sanitizer_print_stack_trace ? 1024 : 128) << 10),
-                     0);
+    assert_int_equal(
+        pthread_attr_setstacksize(&small, (size_t)(__sanitizer_print_stack_trace ? 1024 : 128) << 10), 0);
     assert_int_equal(pthread_create(&thread, &small, make_every_kind_of_call, status), 0);
     pthread_join(thread, NULL);
     assert_memory_equal(status, ((mmt_status[]){MMT_ERROR_LIMIT, MMT_ERROR_SETTING, MMT_OK, MMT_OK}),

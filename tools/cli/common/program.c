@@ -39,7 +39,7 @@ const char *with_flags(const char *message, arena *memory) {
             char *to = copy_to_end(at, "--", 2);
             for (; name < end; name++)
                 *to++ = (char)(*name == '_' ? '-' : *name);
-            memmove(to, end + 1, strlen(end));
+            memmove(to, end + 1, strlen(end + 1) + 1);
         }
     return flagged;
 }

@@ -115,7 +115,7 @@ mmt_status json_lines_next(line_reader *lines, const column_map *map, const char
     do {
         TRY(lines_next(lines, &line, error));
         line = trim(line);
-    } while (line.data && !line.size);
+    } while (line.data && (!line.size || span_starts_with(line, "```"))); /* a Markdown fence is no item */
     *found = line.data != NULL;
     if (!*found)
         return MMT_OK;
