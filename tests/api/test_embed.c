@@ -63,7 +63,7 @@ static void same_bits_alone_in_a_batch_and_on_any_threads(void **state) {
 static void every_thread_gets_a_chunk_of_a_batch(void **state) {
     (void)state;
     mmt_model *model =
-        test_model(NULL, &(kernel_table){.backend = "generic"}, SETTINGS({"dim", "8"}, {"image_size", "16"}));
+        test_model(NULL, &(kernel_table){.name = "generic"}, SETTINGS({"dim", "8"}, {"image_size", "16"}));
     mmt_session *session = test_session(4);
     const mmt_input input = test_input(model, 1), inputs[] = {input, input, input, input, input};
     float out[5 * 8];

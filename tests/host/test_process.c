@@ -43,7 +43,7 @@ static void wait_for_sleep(void) {
 /* And this before OpenBLAS has started threads of its own. */
 static void idle_workers_sleep(void **state) {
     (void)state;
-    mmt_model *model = test_model(NULL, &(kernel_table){.backend = "generic"}, SMALL_MODEL);
+    mmt_model *model = test_model(NULL, &(kernel_table){.name = "generic"}, SMALL_MODEL);
     mmt_session *session = test_session(4);
     const mmt_input input = test_input(model, 4);
     float out[DIM];

@@ -82,7 +82,11 @@ static void play_block(const scenario *s, outcome *out) {
 static void fail_each_request(void (*play)(const scenario *, outcome *), scenario s) {
     static outcome expected, actual;
     memset(&expected, 0, sizeof expected);
+    if (__lsan_disable) /* what the loader keeps for a library that is opened now would seem to leak */
+        __lsan_disable();
     play(&s, &expected);
+    if (__lsan_enable)
+        __lsan_enable();
     const long before = held;
     for (long turn = 1, asked = turn; turn <= asked; turn++, failures_survived++) {
         memset(&actual, 0, sizeof actual);

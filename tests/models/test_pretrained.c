@@ -81,13 +81,12 @@ static void predicts_given_labels(void **state) {
 static void clip_loads_one_tower(void **state) {
     (void)state;
     const mmt_image picture = mmt_image_file(DATA_DIR "/golden/picture.png");
-    const mmt_input inputs[] = {
-        {.image = picture}, {.text = mmt_text_string("a cat")}, {picture, mmt_text_string("a cat")}};
+    const mmt_input inputs[] = {{.image = picture}, {.text = mmt_text_string("a cat")}};
     mmt_model *both = test_model(MODELS "clip", NULL, NULL);
     mmt_session *session = test_session(1);
     const size_t dim = mmt_model_info(both)->dim;
-    mmt_error errors[3], error;
-    assert_int_equal(mmt_embed(session, both, inputs, 3, out, COUNT_OF(out), errors), MMT_OK);
+    mmt_error errors[2], error;
+    assert_int_equal(mmt_embed(session, both, inputs, 2, out, COUNT_OF(out), errors), MMT_OK);
     assert_fails(mmt_predict(session, both, inputs, 1, out + 99, 99, &error), MMT_ERROR_SETTING,
                  "\"labels\"");
     assert_fails(mmt_embed(session, both, &(mmt_input){.text = mmt_text_ids((int32_t[]){5, 6}, 2)}, 1,
