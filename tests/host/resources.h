@@ -32,7 +32,6 @@ SANITIZED(realloc);
 SANITIZED(aligned_alloc);
 SANITIZED(free);
 SANITIZED(pthread_create);
-void __lsan_disable(void) __attribute__((weak)), __lsan_enable(void) __attribute__((weak));
 // NOLINTEND(bugprone-reserved-identifier)
 #define REAL(name, plain) (__interceptor_##name ? __interceptor_##name : (plain))
 

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #ifdef _WIN32
+#include <direct.h>
 #include <windows.h>
 
 static const wchar_t *wide(const char *path) {

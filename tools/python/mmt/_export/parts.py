@@ -148,7 +148,7 @@ def _add_own_attention(parts: Parts, stem: str, calls: Sequence[Call], step: str
     """Attention written by hand: its heads, and which layer is which, are those that give its result."""
     *inputs, out = calls
     mixed = rows(out.input)
-    pieces: list[tuple[torch.Tensor, ...]] = []
+    pieces: list[tuple[Any, ...]] = []
     for call in inputs:
         weight, bias = call.arguments["weight"], call.arguments.get("bias")
         whole = weight, torch.zeros(len(weight)) if bias is None else bias, rows(call.output).T
