@@ -158,6 +158,13 @@ INLINE vec multiply_add(operand_format format, vec sum, vec a, vec b) {
     if (format >= FORMAT_I16)
         return vec_dot_i16(sum, a, b);
 #endif
+#ifdef __FMA__
+    if (is_paired(
+            format)) { /* left to itself, Clang moves each sum to a new register, and runs out of them */
+        __asm__("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+        return sum;
+    }
+#endif
     (void)format;
     return vec_fma(a, b, sum);
 }
