@@ -17,9 +17,11 @@ from pathlib import Path
 
 import report
 import suite_features
+import suite_jobs
 import suite_networks
 import suite_operators
 import suite_programs
+import suite_tokenizers
 from cache import BUILD, ROOT
 from race import Race
 from turns import Track
@@ -45,9 +47,12 @@ SUITES: dict[str, Callable[[Path], Iterator[Race]]] = {
         suite_operators.operators,
         suite_features.pictures,
         suite_features.weights,
-        suite_features.tokenizers,
+        suite_tokenizers.tokenizers,
         suite_features.outputs,
         suite_features.attention,
+        suite_jobs.folders,
+        suite_jobs.labels,
+        suite_jobs.export,
     )
 }
 PACKAGES = ["libmmt", "torch", "onnxruntime", "openvino", "nncf", "transformers", "tokenizers", "pillow"]

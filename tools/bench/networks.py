@@ -53,6 +53,11 @@ def seeded_model(cache: Path, name: str, kind: str, sizes: dict[str, Any]) -> Pa
     return once(cache / "models" / name, fill)
 
 
+def tiny(cache: Path) -> Path:
+    """A model that takes next to no time, for timing what surrounds it."""
+    return seeded_model(cache, "tiny", "mmt", {"dim": 8, "depth": 1, "heads": 1, "mlp_dim": 8})
+
+
 def seeded(cache: Path, name: str, kind: str = "mmt", tokens: int = 32, **sizes: Any) -> Network:  # noqa: ANN401
     model = seeded_model(cache, name, kind, sizes)
     return Network(kind, model, cache / "networks" / name, sizes, tokens=tokens).prepared()

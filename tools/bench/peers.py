@@ -82,23 +82,6 @@ def pytorch_load(file: Path, sizes: dict[str, Any]) -> Task:
     return Task(lambda: with_weights("mmt", sizes, read_weights(file)))
 
 
-def tokenizer(folder: Path, kind: str, texts: Sequence[str]) -> Task:
-    """With no texts, the task is to load it."""
-    from tokenizers import Tokenizer
-
-    from text import encode
-
-    def load() -> Any:  # noqa: ANN401
-        if kind == "basic_english":
-            return {word: i for i, word in enumerate((folder / "vocab.txt").read_text().splitlines())}
-        return Tokenizer.from_file(str(folder / "tokenizer.json"))
-
-    loaded = load()
-    if kind == "basic_english" and texts:
-        return Task(lambda: [encode(text, loaded) for text in texts])
-    return Task(partial(loaded.encode_batch_fast, texts) if texts else load)
-
-
 def read_manifest(manifest: Path) -> list[dict[str, str]]:
     with manifest.open(newline="") as file:
         return list(csv.DictReader(file) if manifest.suffix == ".csv" else map(json.loads, file))

@@ -48,3 +48,14 @@ class Race:
     ratios: list[Ratio]
     expected: NDArray[np.float64] | None = None  # the result's first rows
     tenfold_of: str | None = None  # the title of the race that has a tenth of the work
+
+
+def against_last(title: str, contenders: list[Contender]) -> Race:
+    """The last contender is the peer of the others."""
+    *ours, peer = contenders
+    return Race(title, contenders, [Ratio(each.name, [peer.name]) for each in ours])
+
+
+def tenfold(usual: Race, large: Race) -> tuple[Race, Race]:
+    large.tenfold_of = usual.title
+    return usual, large

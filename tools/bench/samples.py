@@ -24,12 +24,15 @@ PROSE = " ".join(topics.values()).split()
 
 
 def photograph(index: int, size: tuple[int, int] = USUAL) -> Image.Image:
-    """Tiles of scikit-image's photographs, not an enlargement: every size is as hard to compress."""
+    """Tiles of scikit-image's photographs, not an enlargement: every size is as hard to compress.
+
+    Each column of tiles starts higher than the last. PNG would otherwise store a row of tiles only once.
+    """
     tile = Image.open(Path(skimage.data.data_dir) / SOURCES[index % len(SOURCES)]).convert("RGB")
     shift_y, shift_x = divmod(index // len(SOURCES), 32)
     picture = Image.new("RGB", size)
-    for top in range(-shift_y, size[1], tile.height):
-        for left in range(-shift_x, size[0], tile.width):
+    for column, left in enumerate(range(-shift_x, size[0], tile.width)):
+        for top in range(-shift_y - 23 * column, size[1], tile.height):
             picture.paste(tile, (left, top))
     return picture
 

@@ -1,9 +1,8 @@
-"""Every feature around the models, on a usual input and on one ten times as large, on one thread."""
+"""The files that a model reads and writes, at a usual size and at ten times that, on one thread."""
 
 import csv
 import json
 import random
-import shutil
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -14,8 +13,8 @@ import networks
 import peers
 import samples
 from cache import BUILD, once
-from race import Contender, Race, Ratio, Task
-from suite_programs import EMBED, PREDICT
+from race import Contender, Race, Task, against_last, tenfold
+from suite_programs import EMBED, PREDICT, cli
 
 PICTURE_SIZES = [samples.USUAL, (2024, 1518)]
 MODEL_SIZES: dict[str, dict[str, Any]] = {"3.7M": {}, "39M": {"dim": 512, "depth": 12, "mlp_dim": 2048}}
@@ -24,29 +23,12 @@ WEIGHT_FILES = {
     for writer, suffix in (("safetensors", "safetensors"), ("torch.save", "pt"))
     for dtype in ("float32", "float16", "bfloat16", "float64")
 }
-PUBLISHED_TOKENIZERS = {"piece_bpe": "siglip2", "unigram": "multilingual"}
 COPIES = 10  # of a picture in the CLI's batch
 ROWS = [2000, 20000]
 
 
-def race(title: str, contenders: list[Contender]) -> Race:
-    """The last contender is the peer of the others."""
-    *ours, peer = contenders
-    return Race(title, contenders, [Ratio(each.name, [peer.name]) for each in ours])
-
-
-def tenfold(usual: Race, large: Race) -> tuple[Race, Race]:
-    large.tenfold_of = usual.title
-    return usual, large
-
-
-def cli(*arguments: object, items: int = 1) -> Contender:
-    return Contender("CLI", partial(engines.command, *arguments, "--threads", 1), items=items)
-
-
 def picture_race(cache: Path, suffix: str, size: tuple[int, int]) -> Race:
-    model = networks.seeded_model(cache, "tiny", "mmt", {"dim": 8, "depth": 1, "heads": 1, "mlp_dim": 8})
-    file = samples.picture_file(cache, suffix, size)
+    model, file = networks.tiny(cache), samples.picture_file(cache, suffix, size)
     rows = (json.dumps({"image": f"../{file.name}", "tokens": [2]}) + "\n") * COPIES
     manifest = (
         once(file.parent / "batch", lambda part: (part / "copies.jsonl").write_text(rows)) / "copies.jsonl"
@@ -59,7 +41,7 @@ def picture_race(cache: Path, suffix: str, size: tuple[int, int]) -> Race:
         Contender("Python", partial(engines.libmmt, model, {"images": [file], "tokens": [[2]]}, 1)),
         Contender("Pillow", partial(peers.pillow, file)),
     ]
-    return race(f"{suffix.upper()}, {size[0]}×{size[1]}", contenders)
+    return against_last(f"{suffix.upper()}, {size[0]}×{size[1]}", contenders)
 
 
 def pictures(cache: Path) -> Iterator[Race]:
@@ -96,59 +78,13 @@ def weights_race(cache: Path, kind: str, count: str) -> Race:
         Contender("Python", partial(our_load, file)),
         Contender("PyTorch", partial(peers.pytorch_load, file, MODEL_SIZES[count])),
     ]
-    return race(f"{kind}, {count} parameters", contenders)
+    return against_last(f"{kind}, {count} parameters", contenders)
 
 
 def weights(cache: Path) -> Iterator[Race]:
     """A weights file to a float32 model that is ready to run"""
     for kind in WEIGHT_FILES:
         yield from tenfold(*(weights_race(cache, kind, count) for count in MODEL_SIZES))
-
-
-def write_tokenizer(kind: str, folder: Path) -> None:
-    import transformers
-    from originals import CHECKPOINTS, download, train_clip
-
-    from text import build_vocabulary
-
-    prose = [" ".join(samples.PROSE)]
-    if kind == "basic_english":
-        (folder / "vocab.txt").write_text("".join(f"{word}\n" for word in build_vocabulary(prose)))
-    elif kind in PUBLISHED_TOKENIZERS:
-        source = download(CHECKPOINTS[PUBLISHED_TOKENIZERS[kind]])
-        for file in source.glob("*token*"):
-            shutil.copy(file, folder)
-    elif kind == "wordpiece":
-        transformers.AutoTokenizer.from_pretrained("google-bert/bert-base-uncased").save_pretrained(folder)
-    else:
-        train_clip(prose, 20_000).save_pretrained(folder)
-
-
-def tokenizer_race(cache: Path, kind: str, words: int) -> Race:
-    """With no words, the race is to load the vocabulary."""
-    folder = once(cache / "tokenizers" / kind, partial(write_tokenizer, kind))
-    texts = samples.sentences(1000, words) if words else []
-    lines = "".join(json.dumps(text) + "\n" for text in texts)
-    file = (
-        once(cache / f"texts/{words}", lambda part: (part / "texts.jsonl").write_text(lines)) / "texts.jsonl"
-    )
-    named = [kind] if kind == "basic_english" else []
-    timer = (BUILD / "bin/mmt-bench-tokenize", folder, *named, file)
-    contenders = [
-        Contender("C", partial(engines.reporting_command, "encode_ms" if words else "load_ms", *timer)),
-        Contender(
-            "str methods" if kind == "basic_english" else "tokenizers",
-            partial(peers.tokenizer, folder, kind, texts),
-        ),
-    ]
-    return race(f"{kind}, 1,000 texts of {words} words" if words else f"{kind}, loading", contenders)
-
-
-def tokenizers(cache: Path) -> Iterator[Race]:
-    """Text to ids"""
-    for kind in ("basic_english", "wordpiece", "clip_bpe", *PUBLISHED_TOKENIZERS):
-        yield tokenizer_race(cache, kind, 0)
-        yield from tenfold(tokenizer_race(cache, kind, 12), tokenizer_race(cache, kind, 120))
 
 
 def write_manifests(count: int, folder: Path) -> None:
@@ -179,7 +115,7 @@ def output_race(cache: Path, source: str, result: str, count: int) -> Race:
             "csv, json, NumPy", partial(peers.write_vectors, model, manifest, folder / f"theirs.{result}")
         ),
     ]
-    return race(f".{source} to .{result}, {count:,} rows", contenders)
+    return against_last(f".{source} to .{result}, {count:,} rows", contenders)
 
 
 def metrics_race(cache: Path, count: int) -> Race:
@@ -188,7 +124,7 @@ def metrics_race(cache: Path, count: int) -> Race:
         cli(PREDICT, "-m", model, "--batch", folder / "rows.csv", "-o", folder / "logits.npy"),
         Contender("scikit-learn", partial(peers.metrics, model, folder / "rows.csv")),
     ]
-    return race(f"Metrics, {count:,} rows", contenders)
+    return against_last(f"Metrics, {count:,} rows", contenders)
 
 
 def outputs(cache: Path) -> Iterator[Race]:
@@ -217,7 +153,7 @@ def attention_race(
         cli(EMBED, "-m", model, "-i", image, "--text", text, "--attention", output),
         Contender(peer, partial(peers.attention_picture, model, sizes, image, text, output)),
     ]
-    return race(title, contenders)
+    return against_last(title, contenders)
 
 
 def attention(cache: Path) -> Iterator[Race]:

@@ -37,6 +37,10 @@ def build_ort_once(folder: Path) -> None:
     engines.execute([compiler, "-O2", source, library, "-Wl,-rpath,$ORIGIN", "-o", folder / "ort_once"])
 
 
+def cli(*arguments: object, items: int = 1) -> Contender:
+    return Contender("CLI", partial(engines.command, *arguments, "--threads", 1), items=items)
+
+
 def weighed(name: str, *arguments: object) -> Contender:
     return Contender(name, partial(engines.command, *arguments, weigh=True))
 
@@ -165,7 +169,7 @@ def batch(cache: Path) -> Iterator[Race]:
         "Pillow + ORT, 2 threads": partial(peers.pipeline, onnx, manifest, processes=False),
         "Pillow + ORT, 2 processes": partial(peers.pipeline, onnx, manifest, processes=True),
     }
-    cli, python, *pipelines = setups
+    program, python, *pipelines = setups
     contenders = [Contender(name, setup, 2, BATCH_ITEMS) for name, setup in setups.items()]
-    ratios = [Ratio(cli, pipelines), Ratio(python, [cli])]
+    ratios = [Ratio(program, pipelines), Ratio(python, [program])]
     yield Race(f"{BATCH_ITEMS:,} JPEGs of 640×480", contenders, ratios, np.load(exact / "expected.npy"))
