@@ -4,16 +4,11 @@
 
 enum { MAX_ENTRIES = 1 << 22 };
 
-typedef struct entry {
-    const uint8_t *token;
-    uint32_t size, id;
-} entry;
-
 typedef struct entry_list {
     const text_file *file;
     arena *scratch;
     size_t rows;
-    entry *entries; /* those that fit the embedding */
+    vocabulary_entry *entries; /* those that fit the embedding */
     size_t count, capacity;
     size_t id_count; /* 1 + the largest id, fitting or not */
 } entry_list;
@@ -27,10 +22,10 @@ static mmt_status add_entry(entry_list *list, byte_span token, size_t id, mmt_er
                     MAX_ENTRIES);
     if (list->count == list->capacity)
         list->entries =
-            arena_grow(list->scratch, list->entries, &list->capacity, list->count + 1, sizeof(entry));
+            arena_grow(list->scratch, list->entries, &list->capacity, list->count + 1, sizeof *list->entries);
     if (!list->entries)
         return FAIL_MEMORY(error);
-    list->entries[list->count++] = (entry){token.data, (uint32_t)token.size, (uint32_t)id};
+    list->entries[list->count++] = (vocabulary_entry){token.data, (uint32_t)token.size, (uint32_t)id};
     return MMT_OK;
 }
 
@@ -115,12 +110,28 @@ mmt_status vocabulary_begin(vocabulary *vocab, const char *name, size_t count, s
                                                                                         : FAIL_MEMORY(error);
 }
 
-bool vocabulary_add(vocabulary *vocab, size_t id, byte_span token, arena *memory) {
-    const char *copy = vocabulary_name(vocab, id, token, memory);
-    if (copy)
-        table_put(&vocab->ids, (byte_span){(const uint8_t *)copy, token.size}, (int32_t)id);
-    vocab->longest = size_max(vocab->longest, token.size);
-    return copy;
+mmt_status vocabulary_fill(vocabulary *vocab, const char *name, const vocabulary_entry *entries, size_t count,
+                           arena *memory, mmt_error *error) {
+    enum { AHEAD = 16 }; /* a large table does not fit the cache */
+    size_t bytes = 0;
+    for (size_t i = 0; i < count; i++)
+        bytes += entries[i].size + 1;
+    char *copy = arena_alloc(memory, bytes, 1);
+    if (!copy)
+        return FAIL_MEMORY(error);
+    for (const vocabulary_entry *item = entries, *end = item + count; item < end; copy += item++->size + 1) {
+        const byte_span token = {item->token, item->size};
+        if (end - item > AHEAD)
+            table_expect(&vocab->ids, (byte_span){item[AHEAD].token, item[AHEAD].size});
+        if (vocab->tokens[item->id])
+            return FAIL(error, MMT_ERROR_FORMAT, "%s: \"%.60s\" and \"%.*s\" both have the id %u", name,
+                        vocab->tokens[item->id], SHOWN(token), item->id);
+        *(char *)copy_to_end(copy, token.data, token.size) = '\0';
+        vocab->tokens[item->id] = copy;
+        table_put(&vocab->ids, (byte_span){(const uint8_t *)copy, token.size}, (int32_t)item->id);
+        vocab->longest = size_max(vocab->longest, token.size);
+    }
+    return MMT_OK;
 }
 
 mmt_status vocabulary_read(const text_file *file, byte_span text, size_t rows, arena *memory, arena *scratch,
@@ -128,13 +139,5 @@ mmt_status vocabulary_read(const text_file *file, byte_span text, size_t rows, a
     entry_list list = {.file = file, .scratch = scratch, .rows = rows};
     TRY(json_layout_of(text) == NOT_JSON ? read_lines(&list, text, error) : read_json(&list, text, error));
     TRY(vocabulary_begin(vocab, file->name, list.count, list.id_count, rows, memory, error));
-    for (const entry *item = list.entries; item < list.entries + list.count; item++) {
-        const byte_span token = {item->token, item->size};
-        if (vocab->tokens[item->id])
-            return FAIL(error, MMT_ERROR_FORMAT, "%s: \"%.60s\" and \"%.*s\" both have the id %u", file->name,
-                        vocab->tokens[item->id], SHOWN(token), item->id);
-        if (!vocabulary_add(vocab, item->id, token, memory))
-            return FAIL_MEMORY(error);
-    }
-    return MMT_OK;
+    return vocabulary_fill(vocab, file->name, list.entries, list.count, memory, error);
 }

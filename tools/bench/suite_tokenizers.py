@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import string
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -63,7 +64,8 @@ def load_peer(peer: str, folder: Path) -> Callable[[Sequence[str]], Any]:
         from sentencepiece import SentencePieceProcessor
 
         pieces = SentencePieceProcessor(str(next(folder.glob("*.model"))))
-        return lambda texts: pieces.encode([text.lower() for text in texts], num_threads=1)
+        deleted = str.maketrans("", "", string.punctuation if folder.name == "bare_unigram" else "")
+        return lambda texts: pieces.encode([text.lower().translate(deleted) for text in texts], num_threads=1)
     from text import encode
 
     words = {word: i for i, word in enumerate((folder / "vocab.txt").read_text().splitlines())}

@@ -24,70 +24,69 @@ static uint64_t heap_pop(bpe_scratch *work) {
     return least;
 }
 
-typedef struct ranked_merge {
-    uint32_t rank;
-    int32_t result; /* -1 if the pair does not merge */
-} ranked_merge;
+static const ranked_merge NO_MERGE = {0, -1};
 
-static uint32_t count_characters(const char *text) {
-    uint32_t count = 0;
-    for (; *text; text++)
-        count += (*text & 0xC0) != 0x80;
+static size_t count_characters(const uint8_t *text, size_t size) {
+    size_t count = 0;
+    while (size--)
+        count += (text[size] & 0xC0) != 0x80;
     return count;
 }
 
 /* A SentencePiece model lists no merges: two pieces merge where they spell a third, whose score is minus its
  * rank. Of equal ranks, Hugging Face takes the longer left piece first, and then the longer right one. */
-static ranked_merge merge_by_score(const tokenizer *splitter, int32_t left, int32_t right) {
+static ranked_merge merge_by_score(const tokenizer *splitter, const uint8_t *text, size_t left,
+                                   size_t right) {
     enum { LENGTH_BITS = 6, LONGEST = (1 << LENGTH_BITS) - 1 };
-    const char *first = splitter->vocab.tokens[left], *second = splitter->vocab.tokens[right];
-    char joined[2 * LONGEST_PIECE + 1];
-    const size_t size =
-        (size_t)((char *)copy_to_end(copy_to_end(joined, first, strlen(first)), second, strlen(second)) -
-                 joined);
-    const int32_t result = table_get(&splitter->vocab.ids, (byte_span){(const uint8_t *)joined, size});
+    const int32_t result =
+        left && right ? table_get(&splitter->vocab.ids, (byte_span){text, left + right}) : -1;
     if (result < 0 || isnan(splitter->pieces.scores[result]))
-        return (ranked_merge){0, -1};
+        return NO_MERGE;
     uint32_t rank = (uint32_t)-splitter->pieces.scores[result];
-    rank = rank << LENGTH_BITS | (LONGEST - (uint32_t)size_min(count_characters(first), LONGEST));
-    rank = rank << LENGTH_BITS | (LONGEST - (uint32_t)size_min(count_characters(second), LONGEST));
+    rank = rank << LENGTH_BITS | (LONGEST - (uint32_t)size_min(count_characters(text, left), LONGEST));
+    rank =
+        rank << LENGTH_BITS | (LONGEST - (uint32_t)size_min(count_characters(text + left, right), LONGEST));
     return (ranked_merge){rank, result};
 }
 
-/* Of the pair that starts at `left`, if there is one. */
-static ranked_merge merge_at(const tokenizer *splitter, const bpe_symbol *symbols, int32_t left) {
-    if (left < 0 || symbols[left].id < 0 || symbols[left].next < 0)
-        return (ranked_merge){0, -1};
-    const int32_t pair[2] = {symbols[left].id, symbols[symbols[left].next].id};
+static ranked_merge merge_with_next(const tokenizer *splitter, const bpe_scratch *work,
+                                    const bpe_symbol *left) {
+    if (left->next < 0)
+        return NO_MERGE;
+    const bpe_symbol *right = &work->symbols[left->next];
     if (!splitter->bpe.merges)
-        return merge_by_score(splitter, pair[0], pair[1]);
+        return merge_by_score(splitter, work->text + left->start, left->size, right->size);
+    const int32_t pair[2] = {left->id, right->id};
     const int32_t rank = table_get(&splitter->bpe.ranks, (byte_span){(const uint8_t *)pair, sizeof pair});
-    return (ranked_merge){(uint32_t)rank, rank < 0 ? -1 : splitter->bpe.merges[rank].result};
+    return rank < 0 ? NO_MERGE : (ranked_merge){(uint32_t)rank, splitter->bpe.merges[rank].result};
 }
 
 /* The best rank comes out first, and of equal ranks the leftmost. */
-static void offer(const tokenizer *splitter, bpe_scratch *work, int32_t left) {
-    const ranked_merge merge = merge_at(splitter, work->symbols, left);
-    if (merge.result >= 0)
-        heap_push(work, (uint64_t)merge.rank << 32 | (uint32_t)left);
+static void offer(const tokenizer *splitter, bpe_scratch *work, int32_t at) {
+    bpe_symbol *left = &work->symbols[at];
+    left->merge = merge_with_next(splitter, work, left);
+    if (left->merge.result >= 0)
+        heap_push(work, (uint64_t)left->merge.rank << 32 | (uint32_t)at);
 }
 
 static void merge_all(const tokenizer *splitter, bpe_scratch *work) {
     bpe_symbol *symbols = work->symbols;
     while (work->heap_size) {
         const uint64_t best = heap_pop(work);
-        const int32_t left = (int32_t)(best & UINT32_MAX);
-        const ranked_merge merge = merge_at(splitter, symbols, left);
-        if (merge.result < 0 || merge.rank != best >> 32)
+        const int32_t at = (int32_t)(best & UINT32_MAX);
+        bpe_symbol *left = &symbols[at];
+        if (left->merge.result < 0 || left->merge.rank != best >> 32)
             continue; /* a neighbour has merged since */
-        bpe_symbol *right = &symbols[symbols[left].next];
-        symbols[left].id = merge.result;
-        symbols[left].next = right->next;
-        right->id = -1;
-        if (right->next >= 0)
-            symbols[right->next].previous = left;
-        offer(splitter, work, symbols[left].previous);
-        offer(splitter, work, left);
+        bpe_symbol *right = &symbols[left->next];
+        left->id = left->merge.result;
+        left->size += right->size;
+        left->next = right->next;
+        right->merge = NO_MERGE;
+        if (left->next >= 0)
+            symbols[left->next].previous = at;
+        if (left->previous >= 0)
+            offer(splitter, work, left->previous);
+        offer(splitter, work, at);
     }
 }
 
@@ -103,9 +102,11 @@ bool bpe_reserve(bpe_scratch *work, size_t count) {
 
 void bpe_merge_word(const tokenizer *splitter, bpe_scratch *work, size_t count, id_list *ids) {
     const int32_t last = (int32_t)count - 1;
+    for (int32_t i = 0; i <= last; i++) {
+        work->symbols[i].previous = i - 1;
+        work->symbols[i].next = i < last ? i + 1 : -1;
+    }
     for (int32_t i = 0; i <= last; i++)
-        work->symbols[i] = (bpe_symbol){work->symbols[i].id, i - 1, i < last ? i + 1 : -1};
-    for (int32_t i = 0; i < last; i++)
         offer(splitter, work, i);
     merge_all(splitter, work);
     for (int32_t i = 0; i >= 0; i = work->symbols[i].next)

@@ -26,7 +26,7 @@ static bool normalise(const tokenizer *splitter, byte_span *text, arena *memory)
     size_t kept = 0;
     for (size_t i = 0; i < codes.count; i++) {
         const int32_t c = codes.values[i];
-        if (is_letter(c) || !is_white_space(c))
+        if (!is_white_space(c))
             codes.values[kept++] = c;
         else if (!kept || codes.values[kept - 1] != ' ')
             codes.values[kept++] = ' ';
@@ -62,7 +62,7 @@ static bool add_word(const tokenizer *splitter, byte_span word, bpe_scratch *wor
     if (!bpe_reserve(work, word.size))
         return false;
     for (size_t i = 0; i < word.size; i++)
-        work->symbols[i].id = splitter->bpe.byte_ids[i + 1 == word.size][word.data[i]];
+        work->symbols[i] = (bpe_symbol){.id = splitter->bpe.byte_ids[i + 1 == word.size][word.data[i]]};
     bpe_merge_word(splitter, work, word.size, ids);
     return true;
 }

@@ -55,7 +55,7 @@ mmt_status tokenizer_encode(const tokenizer *splitter, byte_span text, arena *me
         }
         add_if_any(ids, raw.id);
     }
-    if (!(steps->closes_once && ids->count && ids->last == splitter->closing_id))
-        add_if_any(ids, splitter->closing_id);
+    if (!(steps->closes_once && ids->count && ids->last == splitter->info.closing_id))
+        add_if_any(ids, splitter->info.closing_id);
     return MMT_OK;
 }

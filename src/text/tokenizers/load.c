@@ -115,17 +115,11 @@ static mmt_status check_single_words(const loader *l) {
 }
 
 static uint32_t fingerprint(const tokenizer *splitter) {
-    const uint64_t parts[] = {(uint64_t)splitter->info.kind,
-                              splitter->info.lowercase,
-                              splitter->strip_accents,
-                              splitter->split_ideographs,
-                              (uint64_t)splitter->unknown_id,
-                              (uint64_t)splitter->opening_id,
-                              (uint64_t)splitter->closing_id,
-                              table_digest(&splitter->vocab.ids),
-                              table_digest(&splitter->added_raw.ids),
-                              table_digest(&splitter->added_normal.ids),
-                              table_digest(&splitter->bpe.ranks)};
+    const uint64_t parts[] = {
+        (uint64_t)splitter->info.kind,       splitter->info.lowercase,       splitter->strip_accents,
+        splitter->split_ideographs,          (uint64_t)splitter->unknown_id, (uint64_t)splitter->opening_id,
+        (uint64_t)splitter->info.closing_id, splitter->vocab.ids.digest,     splitter->added_raw.ids.digest,
+        splitter->added_normal.ids.digest,   splitter->bpe.ranks.digest};
     const piece_model *pieces = &splitter->pieces;
     uint64_t seed = 0;
     if (pieces->scores) {
@@ -141,7 +135,8 @@ static mmt_status read_model_file(loader *l) {
     byte_span content;
     TRY(file_read(l->path, MAX_MODEL_BYTES, &l->scratch, &content, l->error));
     TRY(error_at(l->error, description_apply(&l->files, l->options->lowercase, splitter, l->error), l->home));
-    TRY(error_at(l->error, pieces_read_model(content, l->files.rows, splitter, l->memory, l->error),
+    TRY(error_at(l->error,
+                 pieces_read_model(content, l->files.rows, splitter, l->memory, &l->scratch, l->error),
                  l->path));
     return error_at(l->error, special_tokens_load(&l->files, splitter, l->memory, &l->scratch, l->error),
                     l->path);
@@ -211,15 +206,17 @@ static mmt_status load(loader *l) {
     l->splitter = ARENA_NEW(l->memory, tokenizer, 1);
     if (!path || !l->splitter)
         return FAIL_MEMORY(l->error);
-    *l->splitter = (tokenizer){.info = {.source = path, .kind = kind, .lowercase = true, .pad_id = -1},
-                               .opening_id = -1,
-                               .closing_id = -1};
+    *l->splitter =
+        (tokenizer){.info = {.source = path, .kind = kind, .lowercase = true, .closing_id = -1, .pad_id = -1},
+                    .opening_id = -1};
     const bool model_file =
         ends_with(l->path, ".model") && (kind == TOKENIZER_BARE_UNIGRAM || kind == TOKENIZER_PIECE_BPE);
     TRY(model_file ? read_model_file(l) : read_tokenizer(l));
     if (l->splitter->info.pad_id < 0)
         l->splitter->info.pad_id = find_pad_id(l->splitter);
-    l->splitter->info.closing_id = l->splitter->closing_id;
+    const tokenizer_steps *steps = l->splitter->info.kind < 0 ? NULL : tokenizer_steps_of(l->splitter);
+    if (steps && steps->prepare && !steps->prepare(l->splitter, l->memory))
+        return FAIL_MEMORY(l->error);
     l->splitter->info.fingerprint = fingerprint(l->splitter);
     return MMT_OK;
 }

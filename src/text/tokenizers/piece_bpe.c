@@ -13,25 +13,36 @@ static bool normalise(const tokenizer *splitter, byte_span *text, arena *memory)
     return code_points_encode(codes, splitter->info.lowercase, memory, text);
 }
 
+static bool find_bytes_before_spaces(tokenizer *splitter, arena *memory) {
+    (void)memory;
+    for (size_t id = 0; id < splitter->vocab.count; id++)
+        for (const char *at = splitter->vocab.tokens[id]; at && *at && (at = strchr(at + 1, SPACE_SIGN[0]));)
+            splitter->bpe.before_space[(uint8_t)at[-1]] |= starts_with(at, SPACE_SIGN);
+    return true;
+}
+
+/* Where no piece could join a space sign to what comes before it, the two sides are merged apart. That gives
+ * the same ids sooner. */
 static mmt_status split(const tokenizer *splitter, byte_span text, arena *memory, id_list *ids,
                         mmt_error *error) {
-    bpe_scratch work = {.memory = memory};
-    if (!text.size)
-        return MMT_OK;
-    if (!bpe_reserve(&work, text.size))
+    bpe_scratch work = {memory, .text = text.data};
+    if (!bpe_reserve(&work, text.size + 1))
         return FAIL_MEMORY(error);
-    size_t count = 0;
-    while (text.size) {
-        const uint8_t *start = text.data;
-        utf8_take(&text);
-        const int32_t id = table_get(&splitter->vocab.ids, span_between(start, text.data));
+    for (size_t count = 0; text.size;) {
+        const byte_span character = take_character(&text);
+        const int32_t id = table_get(&splitter->vocab.ids, character);
         if (id >= 0)
-            work.symbols[count++].id = id;
-        for (; id < 0 && start < text.data; start++)
-            work.symbols[count++].id = splitter->bpe.byte_ids[0][*start];
+            work.symbols[count++] =
+                (bpe_symbol){id, (uint32_t)(character.data - work.text), .size = (uint32_t)character.size};
+        for (size_t i = 0; id < 0 && i < character.size; i++)
+            work.symbols[count++] = (bpe_symbol){.id = splitter->bpe.byte_ids[0][character.data[i]]};
+        if (!text.size ||
+            (id >= 0 && span_starts_with(text, SPACE_SIGN) && !splitter->bpe.before_space[text.data[-1]])) {
+            bpe_merge_word(splitter, &work, count, ids);
+            count = 0;
+        }
     }
-    bpe_merge_word(splitter, &work, count, ids);
     return MMT_OK;
 }
 
-const tokenizer_steps PIECE_BPE_STEPS = {.normalise = normalise, .split = split};
+const tokenizer_steps PIECE_BPE_STEPS = {normalise, split, .prepare = find_bytes_before_spaces};

@@ -190,7 +190,7 @@ static mmt_status read_template(const collector *c, json_t *processor) {
         plain = json_array_size(ids) == 1;
         if (plain)
             TRY(read_enclosing_id(c, json_at(ids, "0"),
-                                  i < text_at ? &c->splitter->opening_id : &c->splitter->closing_id));
+                                  i < text_at ? &c->splitter->opening_id : &c->splitter->info.closing_id));
     }
     if (!plain)
         return FAIL(
@@ -206,7 +206,7 @@ static mmt_status find_enclosing(const collector *c) {
         return read_template(c, processor);
     if (json_says(processor, "type", "BertProcessing") || json_says(processor, "type", "RobertaProcessing")) {
         TRY(read_enclosing_id(c, json_at(processor, "cls.1"), &splitter->opening_id));
-        return read_enclosing_id(c, json_at(processor, "sep.1"), &splitter->closing_id);
+        return read_enclosing_id(c, json_at(processor, "sep.1"), &splitter->info.closing_id);
     }
     if (processor)
         return FAIL(c->error, MMT_ERROR_UNSUPPORTED,
@@ -220,7 +220,7 @@ static mmt_status find_enclosing(const collector *c) {
         !(optional && json_says(c->files->config, "add_bos_token", "false")))
         TRY(require(c, token_in_role(c, wordpiece ? CLS : BOS), &splitter->opening_id));
     if (!optional || json_says(c->files->config, "add_eos_token", "true"))
-        TRY(require(c, token_in_role(c, wordpiece ? SEP : EOS), &splitter->closing_id));
+        TRY(require(c, token_in_role(c, wordpiece ? SEP : EOS), &splitter->info.closing_id));
     return MMT_OK;
 }
 

@@ -22,6 +22,7 @@ typedef struct bpe_model {
     const bpe_merge *merges;  /* best first; NULL where the pieces' scores order the merges */
     table ranks;              /* a pair's bytes to its index in `merges` */
     int32_t byte_ids[2][256]; /* of each byte inside a word, and at its end */
+    bool before_space[256];   /* over characters: some piece has this byte before a space sign */
 } bpe_model;
 
 /* What a SentencePiece model has beside its vocabulary. */
@@ -31,14 +32,16 @@ typedef struct piece_model {
     double least_score;
     bool byte_fallback; /* a character that no piece has becomes its bytes, rather than the unknown token */
     character_map map;
+    uint8_t *hints; /* Unigram: by a string's hash, whether it may be a piece, and whether it may begin one */
+    unsigned shift; /* of a hash, to give its place there */
 } piece_model;
 
 struct tokenizer {
     tokenizer_info info;
     vocabulary vocab;
-    int32_t unknown_id, opening_id, closing_id; /* -1 for none */
-    added_tokens added_raw, added_normal;       /* looked for before and after the text is normalised */
-    bool strip_accents, split_ideographs;       /* WordPiece */
+    int32_t unknown_id, opening_id;       /* -1 for none */
+    added_tokens added_raw, added_normal; /* looked for before and after the text is normalised */
+    bool strip_accents, split_ideographs; /* WordPiece */
     bpe_model bpe;
     piece_model pieces;
 };
@@ -52,6 +55,8 @@ typedef struct tokenizer_steps {
                         mmt_error *error);
     /* NULL, or a change to the whole text before added tokens are looked for. False if memory runs out. */
     bool (*begin)(byte_span *text, arena *memory);
+    /* NULL, or the making of tables from the loaded vocabulary. False if memory runs out. */
+    bool (*prepare)(tokenizer *splitter, arena *memory);
     bool closes_once; /* a text that ends in the closing token gets no second one */
 } tokenizer_steps;
 

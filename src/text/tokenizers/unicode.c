@@ -7,11 +7,11 @@ bool in_ranges(int32_t code, const code_range *ranges, size_t count) {
     return false;
 }
 
-bool is_white_space(int32_t code) {
+bool is_wide_space(int32_t code) {
     static const code_range SPACES[] = {{0x85, 0x85},     {0xA0, 0xA0},     {0x1680, 0x1680},
                                         {0x2000, 0x200A}, {0x2028, 0x2029}, {0x202F, 0x202F},
                                         {0x205F, 0x205F}, {0x3000, 0x3000}};
-    return is_blank(code) || in_ranges(code, SPACES, COUNT_OF(SPACES));
+    return in_ranges(code, SPACES, COUNT_OF(SPACES));
 }
 
 bool code_points_decode(byte_span text, arena *memory, code_points *codes) {

@@ -19,8 +19,12 @@ typedef struct code_range {
 /* `ranges` is in ascending order. */
 bool in_ranges(int32_t code, const code_range *ranges, size_t count);
 
-/* The White_Space property. */
-bool is_white_space(int32_t code);
+/* The White_Space property: beyond ASCII, and anywhere. */
+bool is_wide_space(int32_t code);
+
+static inline bool is_white_space(int32_t code) {
+    return code < 0x80 ? is_blank(code) : is_wide_space(code);
+}
 
 /* Takes a character off the front of `text`, which is not empty. Unlike utf8proc, it checks nothing again. */
 static inline int32_t utf8_take(byte_span *text) {
@@ -32,6 +36,13 @@ static inline int32_t utf8_take(byte_span *text) {
         code = code << 6 | (text->data[i] & 0x3F);
     *text = span_from(*text, length);
     return code;
+}
+
+/* The same, giving the character's bytes. */
+static inline byte_span take_character(byte_span *text) {
+    const uint8_t *start = text->data;
+    utf8_take(text);
+    return span_between(start, text->data);
 }
 
 /* Those that return bool fail only when memory runs out. */

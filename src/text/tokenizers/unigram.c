@@ -22,23 +22,43 @@ typedef struct growing {
     bool exhausted;
 } growing;
 
-static void *reserve(growing *out, size_t more) {
-    uint8_t *data =
-        out->exhausted ? NULL : arena_grow(out->memory, out->data, &out->capacity, out->size + more, 1);
-    out->exhausted = !data;
-    return data ? (out->data = data) + out->size : NULL;
+static inline void *reserve(growing *out, size_t more) {
+    if (!out->exhausted && out->size + more >= out->capacity) {
+        uint8_t *data = arena_grow(out->memory, out->data, &out->capacity, out->size + more + 1, 1);
+        out->exhausted = !data;
+        out->data = data ? data : out->data;
+    }
+    return out->exhausted ? NULL : out->data + out->size;
 }
 
-static void append(growing *out, byte_span bytes) {
+static inline void append(growing *out, byte_span bytes) {
     if (reserve(out, bytes.size))
         out->size =
             (size_t)((uint8_t *)copy_to_end(out->data + out->size, bytes.data, bytes.size) - out->data);
 }
 
-static byte_span take_character(byte_span *text) {
-    const uint8_t *start = text->data;
-    utf8_take(text);
-    return span_between(start, text->data);
+/* The hash of a string, from that of all but its last character. The empty string's is 1. */
+static uint64_t extend_hash(uint64_t hash, int32_t code) {
+    return (hash + (uint64_t)code) * 0x9E3779B97F4A7C15U;
+}
+
+enum { MAY_BE_PIECE = 1, MAY_BEGIN_PIECE = 2 };
+
+/* The hints save most searches of the vocabulary. Where two strings share a place, that costs only time. */
+static bool make_hints(tokenizer *splitter, arena *memory) {
+    enum { PLACES_A_PIECE = 4 };
+    piece_model *model = &splitter->pieces;
+    model->shift = (unsigned)__builtin_clzll(PLACES_A_PIECE * model->count);
+    if (!(model->hints = arena_zeroed(memory, (UINT64_MAX >> model->shift) + 1, 1)))
+        return false;
+    for (size_t id = 0; id < model->count; id++) {
+        uint64_t hash = 1;
+        for (byte_span rest = span_of(splitter->vocab.tokens[id]); rest.size;) {
+            hash = extend_hash(hash, utf8_take(&rest));
+            model->hints[hash >> model->shift] |= rest.size ? MAY_BEGIN_PIECE : MAY_BE_PIECE;
+        }
+    }
+    return true;
 }
 
 /* SentencePiece keeps its sums in floats, and Hugging Face's tokenizers in doubles. That decides near ties.
@@ -58,9 +78,13 @@ static void find_best_paths(const tokenizer *splitter, byte_span text, path_end 
         byte_span ahead = rest;
         const byte_span first = take_character(&rest);
         bool known = false;
-        for (size_t size = 0;
-             ahead.size && (size += take_character(&ahead).size) <= splitter->vocab.longest;) {
-            const int32_t id = table_get(&splitter->vocab.ids, (byte_span){first.data, size});
+        uint64_t hash = 1;
+        for (unsigned hint = MAY_BEGIN_PIECE; ahead.size && hint & MAY_BEGIN_PIECE;) {
+            hash = extend_hash(hash, utf8_take(&ahead));
+            const size_t size = (size_t)(ahead.data - first.data);
+            hint = size <= splitter->vocab.longest ? model->hints[hash >> model->shift] : 0;
+            const int32_t id =
+                hint & MAY_BE_PIECE ? table_get(&splitter->vocab.ids, (byte_span){first.data, size}) : -1;
             if (id < 0 || isnan(model->scores[id]))
                 continue;
             known |= size == first.size;
@@ -156,21 +180,22 @@ static mmt_status split_words(const tokenizer *splitter, byte_span text, arena *
     return word.exhausted ? FAIL_MEMORY(error) : MMT_OK;
 }
 
-const tokenizer_steps UNIGRAM_STEPS = {.normalise = map_graphemes, .split = split_words};
+const tokenizer_steps UNIGRAM_STEPS = {map_graphemes, split_words, .prepare = make_hints};
 
 /* ---- The whole text, without punctuation ---- */
 
 /* The text starts with a space sign, and has no other. */
 static bool mark_start(byte_span *text, arena *memory) {
-    growing out = {.memory = memory};
-    reserve(&out, text->size + SIGN_SIZE);
-    append(&out, span_of(SPACE_SIGN));
-    while (text->size) {
-        const byte_span character = take_character(text);
-        append(&out, span_is(character, SPACE_SIGN) ? span_of(" ") : character);
+    uint8_t *start = arena_alloc(memory, text->size + SIGN_SIZE, 1);
+    if (!start)
+        return false;
+    uint8_t *end = copy_to_end(start, SPACE_SIGN, SIGN_SIZE);
+    for (const uint8_t *sign; (sign = span_find(*text, SPACE_SIGN)); *end++ = ' ') {
+        end = copy_to_end(end, text->data, (size_t)(sign - text->data));
+        *text = span_between(sign + SIGN_SIZE, text->data + text->size);
     }
-    *text = (byte_span){out.data, out.size};
-    return !out.exhausted;
+    *text = span_between(start, copy_to_end(end, text->data, text->size));
+    return true;
 }
 
 /* Python's lower(), less its string.punctuation, with single spaces and none at the ends. */
@@ -207,9 +232,13 @@ static void map_longest(const character_map *map, byte_span text, growing *out) 
             normal = take_character(&text);
         while (after_space && span_starts_with(normal, " "))
             normal = span_from(normal, 1);
-        for (; normal.size; normal = span_from(normal, 1)) {
-            after_space = normal.data[0] == ' ';
-            append(out, after_space ? span_of(SPACE_SIGN) : (byte_span){normal.data, 1});
+        if (!reserve(out, normal.size * SIGN_SIZE))
+            return;
+        for (size_t i = 0; i < normal.size; i++) {
+            if ((after_space = normal.data[i] == ' '))
+                append(out, span_of(SPACE_SIGN));
+            else
+                out->data[out->size++] = normal.data[i];
         }
     }
     while (out->size >= SIGN_SIZE && memcmp(out->data + out->size - SIGN_SIZE, SPACE_SIGN, SIGN_SIZE) == 0)
@@ -233,4 +262,5 @@ static mmt_status split_whole(const tokenizer *splitter, byte_span text, arena *
     return done ? MMT_OK : FAIL_MEMORY(error);
 }
 
-const tokenizer_steps BARE_UNIGRAM_STEPS = {strip_punctuation, split_whole, mark_start, .closes_once = true};
+const tokenizer_steps BARE_UNIGRAM_STEPS = {strip_punctuation, split_whole, mark_start, make_hints,
+                                            .closes_once = true};
