@@ -115,6 +115,48 @@ def test_any_masked_id_is_found_however_the_mask_is_made(tmp_path):
     assert mmt.load(tmp_path).info.settings["pad_id"].value == "17"
 
 
+class Wordy(Edited):
+    """With a large vocabulary, and a mask that `hide` makes of the ids and their embeddings."""
+
+    def __init__(self, hide):
+        super().__init__()
+        self.hide, self.text_embed._emb = hide, nn.Embedding(1500, DIM, padding_idx=600)
+
+    def forward(self, pixels, ids):
+        patches, text = self.patch_embed.proj(pixels).flatten(2).mT, self.text_embed._emb(ids)
+        x = torch.cat([self.cls_.expand(len(ids), -1, -1), patches, text], dim=1)
+        mask = functional.pad(self.hide(ids, text), (x.shape[1] - ids.shape[1], 0))
+        for block in self.blocks:
+            x = block(x, mask)
+        return self.norm(x[:, 0])
+
+
+MASKS = {
+    "equal": (lambda ids, _: ids == 777, 777),
+    "view": (lambda ids, _: ~ids.T.ne(777).T, 777),
+    "keyword": (lambda ids, _: torch.eq(input=ids, other=777), 777),
+    "range": (lambda ids, _: (ids > 776) & (778 > ids), 777),  # noqa: SIM300
+    "tensor": (lambda ids, _: torch.isin(ids, torch.tensor([777])), 777),
+    "table": (lambda ids, _: (torch.arange(1500) == 777)[ids], 777),
+    "arithmetic": (lambda ids, _: ~(ids - 777).bool(), 777),
+    "in-place": (lambda ids, _: ids.sub_(700) == 77, 777),
+    "list": (lambda ids, _: torch.tensor([[each == 777 for each in ids.tolist()[0]]], dtype=torch.bool), 777),
+    "zero-row": (lambda _, text: ~text.any(dim=2), 600),
+}
+
+
+@pytest.mark.parametrize("name", MASKS)
+def test_the_masked_id_is_found_in_a_large_vocabulary(name, tmp_path):
+    hide, masked = MASKS[name]
+    mmt.export(Wordy(hide), EXAMPLE, tmp_path)
+    assert mmt.load(tmp_path).info.settings["pad_id"].value == str(masked)
+
+
+def test_a_masked_range_of_ids_is_refused(tmp_path):
+    with pytest.raises(mmt.Error, match="the padding mask"):
+        mmt.export(Wordy(lambda ids, _: (ids > 900) & (ids < 910)), EXAMPLE, tmp_path)
+
+
 def test_a_module_that_returns_its_heads_logits(tmp_path):
     model = Edited()
     model.proj = model.head

@@ -11,12 +11,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from .._operators import attention
+from .blocks import NAMES, Block, first_block_length, first_input, split_blocks, token_lookup
+from .masks import masked_ids
 from .trace import Call, difference, refusal, rows, trace
 
-# A block, in the letters of trace.LAYERS. Attention is nn.MultiheadAttention, or two or four linear layers.
-PRE_NORM = re.compile("(?P<norm1>N)(?P<attention>A|LLLL|LL)(?P<norm2>N)(?P<mlp>LL)")
-POST_NORM = re.compile("(?P<attention>A|LLLL|LL)(?P<norm1>N)(?P<mlp>LL)(?P<norm2>N)")
-NAMES = {"A": "attention", "L": "Linear", "N": "LayerNorm"}
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "gelu": functional.gelu,
     "gelu_tanh": lambda x: functional.gelu(x, approximate="tanh"),
@@ -27,36 +25,11 @@ SAME_STEP = 1e-3  # a step that differs by more than this computes something els
 
 
 @dataclass
-class Block:
-    first: Call
-    norm1: Call
-    attention: list[Call]
-    norm2: Call
-    up: Call
-    down: Call
-
-
-def split_blocks(calls: Sequence[Call]) -> tuple[list[Block], list[Call]]:
-    """The blocks, and the calls that follow them."""
-    calls = [call for call in calls if call.letter in NAMES]
-    letters = "".join(call.letter for call in calls)
-    pattern, blocks, at = PRE_NORM if letters.startswith("N") else POST_NORM, [], 0
-    while match := pattern.match(letters, at):
-        norm1, inner, norm2, mlp = (
-            calls[slice(*match.span(name))] for name in ("norm1", "attention", "norm2", "mlp")
-        )
-        blocks.append(Block(calls[at], norm1[0], inner, norm2[0], *mlp))
-        at = match.end()
-    return blocks, calls[at:]
-
-
-@dataclass
 class Parts:
     weights: dict[str, Tensor] = field(default_factory=dict)
     settings: dict[str, Any] = field(default_factory=dict)
-    order: list[int] = field(
-        default_factory=list
-    )  # for each of libmmt's rows, the module's, with the longest text
+    # For each of libmmt's rows, the module's, with the longest text.
+    order: list[int] = field(default_factory=list)
     projection: Call | None = None
     special_ids: list[int] = field(default_factory=list)  # those that the module may treat unlike the rest
 
@@ -89,15 +62,6 @@ def _gain(scaled: Tensor, plain: Tensor) -> float:
     return 1 if abs(gain - 1) < 1e-6 else gain
 
 
-def _token_lookup(calls: Sequence[Call], ids: Tensor) -> Call:
-    found = [
-        call for call in calls if call.letter == "E" and call.input.flatten().tolist() == ids[0].tolist()
-    ]
-    if not found:
-        raise refusal("the text embedding", "it looks up the ids in no nn.Embedding")
-    return max(found, key=lambda call: len(call.arguments["weight"]))
-
-
 def _convolution(calls: Sequence[Call], pixels: Tensor) -> Call:
     found = [call for call in calls if call.letter == "C"]
     if len(found) == 1 and found[0].input.shape == pixels.shape:
@@ -110,20 +74,17 @@ def _convolution(calls: Sequence[Call], pixels: Tensor) -> Call:
     )
 
 
-def _sequence(calls: Sequence[Call]) -> Tensor:
-    return rows(split_blocks(calls)[0][0].first.input)
-
-
 def _find_embeddings(parts: Parts, module: nn.Module, pixels: Tensor, ids: Tensor, calls: list[Call]) -> None:
     """Changes one input at a time. What stays constant for a position all goes into the position table."""
-    lookup, conv, x = _token_lookup(calls, ids), _convolution(calls, pixels), _sequence(calls)
+    lookup, conv, x = token_lookup(calls, ids), _convolution(calls, pixels), first_input(calls)
     other_pixels, other_ids = pixels + torch.rand_like(pixels), (ids + 1) % len(lookup.arguments["weight"])
-    by_pixels, by_ids = trace(module, other_pixels, ids).calls, trace(module, pixels, other_ids).calls
-    patch_change, text_change = _sequence(by_pixels) - x, _sequence(by_ids) - x
+    by_pixels = trace(module, other_pixels, ids, first_block_length(calls)).calls
+    by_ids = trace(module, pixels, other_ids, first_block_length(calls)).calls
+    patch_change, text_change = first_input(by_pixels) - x, first_input(by_ids) - x
     patches, text = patch_change.any(dim=1), text_change.any(dim=1)
     other_conv, constant = _convolution(by_pixels, pixels), ~(patches | text)
     conv_change = (other_conv.output - conv.output)[0].flatten(1).T
-    lookup_change = rows(_token_lookup(by_ids, other_ids).output - lookup.output)
+    lookup_change = rows(token_lookup(by_ids, other_ids).output - lookup.output)
     shapes = patch_change[patches].shape, text_change[text].shape
     if shapes != (conv_change.shape, lookup_change.shape) or (patches & text).any() or constant.sum() > 1:
         raise refusal(
@@ -213,38 +174,6 @@ def _add_block(parts: Parts, index: int, block: Block) -> None:
         parts.add_call(f"{stem}{part}.", call)
 
 
-def _masked_ids(module: nn.Module, pixels: Tensor, ids: Tensor, calls: list[Call]) -> list[int]:
-    """Tries every id. One is masked if what attention gives the patches has no gradient by it."""
-    lookup, blocks = _token_lookup(calls, ids), split_blocks(calls)[0]
-    patches = (_sequence(trace(module, pixels + torch.rand_like(pixels), ids).calls) != _sequence(calls)).any(
-        dim=1
-    )
-    live = [
-        block.attention[-1] for block in blocks if block.attention[-1].output.flatten(0, -2).diff(dim=0).any()
-    ]
-
-    def unseen(text: Tensor) -> Tensor:
-        with torch.enable_grad():
-            seen = trace(module, pixels, text[None], calls.index(live[0]) + 1)
-            mixed = rows(seen.calls[-1].output)[patches]
-            (slope,) = torch.autograd.grad(mixed, seen.lookups[calls.index(lookup)], torch.randn_like(mixed))
-        return ~rows(slope).any(dim=1)
-
-    if not live or not patches.any():
-        return []
-    size, length = len(lookup.arguments["weight"]), ids.shape[1]
-    texts = (torch.arange(-(-size // length) * length, dtype=ids.dtype) % size).reshape(-1, length)
-    plain, suspects = [], set()
-    for text in texts:
-        if unseen(text).any():
-            suspects.update(text.tolist())
-        else:
-            plain.append(text)
-    # A mask may be made from a count of the padding, so each suspect is tried where padding stands.
-    start = (plain[0] if plain else texts[-1])[:-1]
-    return [each for each in sorted(suspects) if unseen(torch.cat([start, start.new_tensor([each])]))[-1]]
-
-
 def _split_or_refuse(calls: Sequence[Call]) -> tuple[list[Block], list[Call]]:
     blocks, rest = split_blocks(calls)
     if blocks and re.fullmatch("N?L*", "".join(call.letter for call in rest)):
@@ -262,16 +191,15 @@ def find_parts(module: nn.Module, pixels: Tensor, longest: Tensor) -> Parts:
     bits = torch.randint_like(longest, 2)
     calls = trace(module, pixels, bits).calls
     _split_or_refuse(calls)
-    size, masked = (
-        len(_token_lookup(calls, bits).arguments["weight"]),
-        _masked_ids(module, pixels, bits, calls),
-    )
+    size = len(token_lookup(calls, bits).arguments["weight"])
+    masked = masked_ids(module, pixels, bits, calls)
     if len(masked) > 1:
         raise refusal("the padding mask", f"it masks the ids {masked!s:.60}, and libmmt masks only one")
     parts = Parts(special_ids=sorted({0, 1, size - 1, *masked}))
     if masked:
         parts.settings |= {"mask_padding": "yes", "pad_id": masked[0]}
-    ordinary = torch.tensor([i for i in range(size - 1) if not {i, i + 1} & {0, 1, *masked}] or [0])
+    avoided = {0, 1, *masked, *(each - 1 for each in masked)}  # each id is tried with 1 added, too
+    ordinary = torch.tensor([i for i in range(size - 1) if i not in avoided] or [0])
     ids = ordinary[torch.randint(len(ordinary), longest.shape)].to(longest.dtype)
 
     calls = trace(module, pixels, ids).calls
@@ -284,12 +212,3 @@ def find_parts(module: nn.Module, pixels: Tensor, longest: Tensor) -> Parts:
         parts.add_call("norm.", rest.pop(0))
     parts.projection = rest[0] if rest else None
     return parts
-
-
-def takes_length(module: nn.Module, parts: Parts, pixels: Tensor, ids: Tensor) -> bool:
-    """Whether a short text makes a shorter sequence. A module for one length fails, or broadcasts it."""
-    missing = parts.weights["text_embed.pos_emb"].shape[1] - ids.shape[1]
-    try:
-        return not missing or len(_sequence(trace(module, pixels, ids).calls)) == len(parts.order) - missing
-    except (RuntimeError, AssertionError, IndexError, ValueError):
-        return False

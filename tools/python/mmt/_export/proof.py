@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import functools
 import tempfile
 import warnings
 from collections.abc import Callable, Iterator, Mapping
@@ -16,11 +17,13 @@ from .._c import Error, Status
 from .._handles import Options, spell_settings
 from .._inputs import ArrayLike
 from .._model import Model
+from .blocks import first_input, split_blocks
 from .folder import write_config, write_weights
-from .parts import Parts, find_parts, split_blocks, takes_length
+from .parts import Parts, find_parts
 from .trace import difference, refusal, rows, run, trace, working_copy
 
 BOUND = 1e-5  # or three times the module's own float32 error, where that is larger
+LOOSEST_BOUND = 100 * BOUND
 LAST_STEP = "the pooling, or what follows it"
 POOLINGS = (
     "libmmt takes the class token, or the mean of all rows that are not masked, and then at most one "
@@ -33,10 +36,19 @@ class Trial:
     pixels: Tensor
     ids: Tensor  # a batch of one
     vector: Tensor
-    bound: float
+    bound: float = BOUND
+    in_doubles: Callable[[], nn.Module] | None = None  # gives the module, until it has been run so
 
     def fails(self, compute: Callable[..., object]) -> bool:
-        return difference(compute(self.pixels, self.ids), self.vector) > self.bound
+        """A near miss may be the module's own rounding, which float64 then shows. That takes much longer."""
+        result = compute(self.pixels, self.ids)
+        if self.in_doubles and BOUND < difference(result, self.vector) < 2 * LOOSEST_BOUND:
+            with contextlib.suppress(RuntimeError):  # its code may insist on float32
+                precise = run(self.in_doubles(), self.pixels.double(), self.ids)
+                self.bound = min(max(BOUND, 3 * difference(self.vector, precise)), LOOSEST_BOUND)
+                self.vector = precise
+            self.in_doubles = None
+        return difference(result, self.vector) > self.bound
 
 
 def _texts(ids: Tensor, parts: Parts) -> Iterator[Tensor]:
@@ -52,19 +64,16 @@ def _texts(ids: Tensor, parts: Parts) -> Iterator[Tensor]:
 
 
 def _make_trials(module: nn.Module, images: Tensor, ids: Tensor, parts: Parts) -> list[Trial]:
-    exact, trials = copy.deepcopy(module).double(), []
+    """A module for one length fails on a shorter text, or broadcasts it. Such texts are left out."""
+    in_doubles, trials = functools.cache(lambda: copy.deepcopy(module).double()), []
     pairs = [*zip(images[:, None], ids[:, None], strict=True)]
     pairs += [(images[:1] + torch.rand_like(images[:1]) - 0.5, text) for text in _texts(ids, parts)]
     for pixels, text in pairs:
-        if not takes_length(module, parts, pixels, text):
-            continue
-        trial = Trial(pixels, text, run(module, pixels, text), BOUND)
-        with contextlib.suppress(RuntimeError):  # its code may insist on float32
-            precise = run(exact, pixels.double(), text)
-            trial = Trial(
-                pixels, text, precise, min(max(BOUND, 3 * difference(trial.vector, precise)), 100 * BOUND)
-            )
-        trials.append(trial)
+        missing = ids.shape[1] - text.shape[1]
+        with contextlib.suppress(*(RuntimeError, AssertionError, IndexError, ValueError) * (missing > 0)):
+            seen = trace(module, pixels, text)
+            if not missing or len(first_input(seen.calls)) == len(parts.order) - missing:
+                trials.append(Trial(pixels, text, seen.vectors, in_doubles=in_doubles))
     return trials
 
 

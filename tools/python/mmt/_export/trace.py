@@ -64,6 +64,7 @@ class Trace(TorchFunctionMode):
     def __init__(self, length: int = 0) -> None:
         super().__init__()
         self.calls: list[Call] = []
+        self.vectors = torch.empty(0)  # the module's result, if it ran to its end
         self.lookups: dict[int, Tensor] = {}  # by call: zeros that were added to an embedding's output
         self._length = length
 
@@ -116,5 +117,5 @@ def run(module: nn.Module, pixels: Tensor, ids: Tensor) -> Tensor:
 
 def trace(module: nn.Module, pixels: Tensor, ids: Tensor, length: int = 0) -> Trace:
     with Trace(length) as seen, contextlib.suppress(Trace.Stop):
-        run(module, pixels, ids)
+        seen.vectors = run(module, pixels, ids)
     return seen
