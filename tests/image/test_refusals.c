@@ -123,6 +123,7 @@ static void damage_and_limits_are_named(void **state) {
         {changed("palette.png", header, 4, BYTES("\0\0\x30\0\0\0\x30\0")), MMT_ERROR_FORMAT, "cut short"},
         {changed("16-bit-4.png", header, 4, BYTES("\0\0\x30\0\0\0\x30\0")), MMT_ERROR_LIMIT, "decodes to"},
         {changed("palette.png", header, 11, BYTES("\x40")), MMT_ERROR_FORMAT, "can't be decoded"},
+        {picture_file("unknown-filter.png"), MMT_ERROR_FORMAT, "can't be decoded"},
         {changed("palette.png", header, 12, BYTES("\x10")), MMT_ERROR_FORMAT, "no valid header"},
         {changed("palette.png", header, 0, BYTES("CgBI")), MMT_ERROR_UNSUPPORTED, "CgBI"},
         {changed("palette.png", BYTES("IDAT"), 0, BYTES("iDAT")), MMT_ERROR_FORMAT, "cut short"},

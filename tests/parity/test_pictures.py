@@ -1,5 +1,6 @@
 """Our floats against those of Pillow, torchvision and transformers, bit for bit, on photographs."""
 
+import itertools
 import os
 import random
 import subprocess
@@ -14,7 +15,7 @@ from PIL import Image
 ROOT = Path(__file__).parents[2]
 sys.path.insert(0, str(ROOT / "tests" / "fixtures"))
 
-from make_image import KEEP_PROPORTIONS, SHORT_SIDE, STRETCH, Recipe, exif, forms, saved, stretch  # noqa: E402
+from make_image import KEEP_PROPORTIONS, SHORT_SIDE, STRETCH, Recipe, exif, forms, png, saved, stretch  # noqa: E402
 
 pytestmark = pytest.mark.filterwarnings("ignore:Palette images with Transparency")
 
@@ -75,6 +76,20 @@ def test_twelve_megapixels(check, orientation):
     content = saved(image, "JPEG", quality=90, exif=exif(orientation))
     for recipe in RECIPES:
         check(content, recipe, orientation)
+
+
+@pytest.mark.parametrize(
+    ("colour", "channels", "depths"),
+    [(0, 1, [1, 2, 4, 8]), (3, 1, [1, 2, 4, 8]), (4, 2, [8, 16]), (2, 3, [8, 16]), (6, 4, [8, 16])],
+)
+def test_png_filters(check, colour, channels, depths):
+    """Small differences make the Paeth filter meet ties."""
+    noise = np.random.default_rng(colour)
+    for depth, width, interlaced in itertools.product(depths, [*range(1, 20), 333], [False, True]):
+        changes = noise.integers(0, min(2**depth, noise.choice([3, 2**16])), (40, width, channels))
+        palette = noise.bytes(768) if colour == 3 else None
+        content = png(changes, colour, depth, interlaced, palette, filters=noise.integers(0, 5, 37))
+        check(content, stretch(40, width), (depth, width, interlaced))
 
 
 def random_recipe(pick, proportion):

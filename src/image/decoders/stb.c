@@ -2,20 +2,18 @@
 
 #pragma GCC diagnostic ignored "-Wunused-function" /* most of stb's interface */
 
-typedef struct stb_heap {
+typedef struct stb_call {
     arena *scratch;
-    size_t largest_block;
+    byte_span inflated;
     bool exhausted;
-} stb_heap;
+} stb_call;
 
-/* stb's allocation hooks take no context. */
-static _Thread_local stb_heap *heap;
+/* stb's hooks take no context. */
+static _Thread_local stb_call *call;
 
 static void *stb_allocate(const void *old, size_t old_size, size_t size) {
-    if (size > heap->largest_block)
-        return NULL;
-    void *block = arena_alloc(heap->scratch, size, 1);
-    heap->exhausted |= !block;
+    void *block = arena_alloc(call->scratch, size, 1);
+    call->exhausted |= !block;
     return block && old ? memcpy(block, old, size_min(old_size, size)) : block;
 }
 
@@ -24,6 +22,7 @@ static void *stb_allocate(const void *old, size_t old_size, size_t size) {
 #define STBI_FREE(block) ((void)(block))
 #define STBI_ASSERT(condition) ((void)0)
 #define STBI_ONLY_PNG
+#define STBI_NO_ZLIB
 #define STBI_NO_STDIO
 #define STBI_NO_LINEAR
 #define STBI_NO_FAILURE_STRINGS /* they are not all safe on several threads */
@@ -37,16 +36,30 @@ static void *stb_allocate(const void *old, size_t old_size, size_t size) {
 #endif
 #include <stb_image.h>
 
-mmt_status stb_decode(byte_span file, bool deep_grey, size_t largest_block, arena *scratch, raster *pixels,
+/* With STBI_NO_ZLIB, stb leaves this function to us. */
+static char *stbi_zlib_decode_malloc_guesssize_headerflag(const char *buffer, int len, int initial_size,
+                                                          int *outlen, int parse_header) {
+    (void)buffer, (void)len, (void)initial_size, (void)parse_header;
+    *outlen = (int)call->inflated.size;
+    return (char *)call->inflated.data;
+}
+
+mmt_status stb_decode(const uint8_t header[HEADER_SIZE], byte_span inflated, arena *scratch, raster *pixels,
                       mmt_error *error) {
-    stb_heap own = {scratch, largest_block, false};
-    int width = 0, height = 0, channels = 0;
-    heap = &own;
-    void *decoded =
-        deep_grey ? (void *)stbi_load_16_from_memory(file.data, (int)file.size, &width, &height, &channels, 0)
-                  : (void *)stbi_load_from_memory(file.data, (int)file.size, &width, &height, &channels, 0);
+    /* A file with this header, one byte of data and blank CRCs. */
+    uint8_t file[64], *copy = put_bytes(file, BYTES(PNG_SIGNATURE "\0\0\0\15IHDR"));
+    const uint8_t *end = put_bytes(copy_to_end(copy, header, HEADER_SIZE),
+                                   BYTES("\0\0\0\0\0\0\0\1IDAT\0\0\0\0\0\0\0\0\0IEND\0\0\0\0"));
+    copy[COLOUR_AT] = header[COLOUR_AT] == INDEXED ? GREY : header[COLOUR_AT];
+
+    const bool deep_grey = header[COLOUR_AT] == GREY && header[DEPTH_AT] == 16;
+    stb_call own = {scratch, inflated, false};
+    int size = (int)(end - file), width = 0, height = 0, channels = 0;
+    call = &own;
+    void *decoded = deep_grey ? (void *)stbi_load_16_from_memory(file, size, &width, &height, &channels, 0)
+                              : (void *)stbi_load_from_memory(file, size, &width, &height, &channels, 0);
     pixels->top_row = decoded;
-    heap = NULL;
+    call = NULL;
     if (own.exhausted)
         return FAIL_MEMORY(error);
     if (!pixels->top_row)

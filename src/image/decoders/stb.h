@@ -1,9 +1,9 @@
-/* A private copy of stb_image, which sees only plain files that png.c has checked and rebuilt. */
+/* A private copy of stb_image, which turns a PNG's inflated rows into 8-bit pixels. */
 #pragma once
 
+#include "image/decoders/png_chunks.h"
 #include "image/raster.h"
 
-/* Sets the rows, size and bits of `pixels`. No one allocation may pass `largest_block` bytes, which stops a
- * stream that expands beyond the size in its header. */
-mmt_status stb_decode(byte_span file, bool deep_grey, size_t largest_block, arena *scratch, raster *pixels,
+/* Sets the rows, size and bits of `pixels` from a checked header. Palette indices come out as greys. */
+mmt_status stb_decode(const uint8_t header[HEADER_SIZE], byte_span inflated, arena *scratch, raster *pixels,
                       mmt_error *error);
