@@ -78,6 +78,11 @@ static void predictions_have_labels_scores_and_logits(void **state) {
     assert_below(fabs(json_real_value(json_object_get(row, "score")) - softmax), 1e-5);
     const char *text = shell("mmt-predict -m $VIT -i $PICTURE", 0).out;
     assert_int_equal(count_of(text, "\n"), 5);
+    for (size_t count = 1; count < 5; count++) {
+        const char *best = shell(TEXT("mmt-predict -m $VIT -i $PICTURE --top %zu", count), 0).out;
+        assert_int_equal(count_of(best, "\n"), count);
+        assert_true(span_starts_with(span_of(text), best));
+    }
     assert_true(span_starts_with(span_of(text), TEXT("café\t%.4s", TEXT("%f", softmax))));
 
     row = json_value(

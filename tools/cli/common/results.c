@@ -17,15 +17,32 @@ size_t best_class(const float *logits, size_t classes) {
     return best;
 }
 
-/* The `count` best classes, best first. The caller frees them. */
-static ranked *rank_classes(const mmt_info *info, const float *logits, size_t count) {
-    ranked *top = must(calloc(count + 1, sizeof *top)); /* what drops out lands in the spare place */
-    for (size_t class = 0; class < info->classes; ++class) {
-        size_t place = size_min(class, count);
-        for (; place > 0 && logits[class] > logits[top[place - 1].class]; place--)
-            top[place] = top[place - 1];
-        top[place].class = class;
+static int compare_ranks(const void *a, const void *b) {
+    const ranked *left = a, *right = b;
+    if (left->score != right->score)
+        return left->score > right->score ? -1 : 1;
+    return (left->class > right->class) - (left->class < right->class);
+}
+
+/* The `count` best classes, best first, with their logits as scores. Candidates gather until they fill twice
+ * that many places, and then the worse half is dropped. */
+static ranked *select_classes(const float *logits, size_t classes, size_t count) {
+    ranked *top = must(calloc(2 * count, sizeof *top));
+    size_t kept = 0;
+    for (size_t class = 0; class < classes; ++class) {
+        if (class < 2 * count || logits[class] > top[count - 1].score)
+            top[kept++] = (ranked){class, logits[class]};
+        if (kept == 2 * count || class + 1 == classes) {
+            qsort(top, kept, sizeof *top, compare_ranks);
+            kept = count;
+        }
     }
+    return top;
+}
+
+/* The `count` best classes with the model's kind of score. The caller frees them. */
+static ranked *rank_classes(const mmt_info *info, const float *logits, size_t count) {
+    ranked *top = select_classes(logits, info->classes, count);
     const float largest = logits[top[0].class];
     double sum = 0;
     for (size_t class = 0; class < info->classes && info->scoring == MMT_SCORING_SOFTMAX; ++class)
