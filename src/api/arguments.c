@@ -1,7 +1,7 @@
 /* Checks on what callers pass in and get back. */
 #include "api/api.h"
 
-#include <math.h>
+#include "base/number.h"
 
 mmt_status read_sized(const void *given, void *known, size_t size, const char *type, mmt_error *error) {
     memset(known, 0, size);
@@ -40,12 +40,10 @@ mmt_status check_capacity(const float *out, size_t capacity, size_t needed, mmt_
 mmt_status check_results(const workspace *work, matrix results, mmt_error *error) {
     if (work->exhausted)
         return FAIL_MEMORY(error);
-    int finite = 1;
     for (size_t row = 0; row < results.rows; row++)
-        for (size_t i = 0; i < results.cols; i++)
-            finite &= fabsf(matrix_row(results, row)[i]) < INFINITY;
-    return finite ? MMT_OK
-                  : FAIL(error, MMT_ERROR_INPUT,
-                         "the result is not finite: the input has NaN, infinity or values so large that they "
-                         "overflow");
+        if (!all_finite(matrix_row(results, row), results.cols))
+            return FAIL(error, MMT_ERROR_INPUT,
+                        "the result is not finite: the input has NaN, infinity "
+                        "or values so large that they overflow");
+    return MMT_OK;
 }

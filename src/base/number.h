@@ -1,7 +1,10 @@
-/* Reals as text, with a decimal point whatever the host's locale. */
+/* Real numbers. As text they have a decimal point, whatever the host's locale. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
+
+bool all_finite(const float *values, size_t count);
 
 /* strtod in the C locale. */
 double number_parse(const char *text, const char **end);

@@ -1,6 +1,7 @@
 #include "image/ready.h"
 
 #include "base/npy.h"
+#include "base/number.h"
 #include "image/picture.h"
 
 #include <math.h>
@@ -19,18 +20,6 @@ static mmt_status check_shape(const pixels *given, const image_recipe *recipe, m
             given->channels, given->height, given->width, any_size ? "at least " : "", recipe->channels,
             height, width);
     return picture_check_size(given->width, given->height, error);
-}
-
-/* Only an exponent of all ones carries into the sign bit. With no branch, the loop vectorises. */
-static bool all_finite(const float *values, size_t count) {
-    uint32_t carries = 0;
-#pragma GCC unroll 4
-    for (size_t i = 0; i < count; i++) {
-        uint32_t bits;
-        memcpy(&bits, values + i, sizeof bits);
-        carries |= (bits & 0x7f800000) + 0x00800000;
-    }
-    return !(carries >> 31);
 }
 
 static mmt_status check_values(const pixels *given, mmt_error *error) {

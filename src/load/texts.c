@@ -68,6 +68,19 @@ static const char *usual_pad_id(const text_recipe *recipe, bool matters) {
     return recipe->tokenizer || recipe->mask == MASK_ALL_PADS || (damaged && matters) ? NULL : "1";
 }
 
+/* The id that pads, or -1 if nothing tells. An id that is `looked_up` must have an embedding. */
+static int32_t find_pad_id(loader *load, const text_recipe *recipe, const char *usual, bool looked_up) {
+    if (listed_pad_id(recipe) >= 0)
+        loader_offer(load, SETTING_PAD_ID, NAME(load, "%d", listed_pad_id(recipe)), FROM_FILES);
+    if (!loader_setting(load, SETTING_PAD_ID, usual))
+        return -1;
+    const size_t pad_id = setting_size(&load->settings, SETTING_PAD_ID);
+    if (looked_up && pad_id >= recipe->vocab_size)
+        loader_fail(load, MMT_ERROR_SETTING, "pad_id %zu is outside the model's vocabulary (0 to %zu)",
+                    pad_id, recipe->vocab_size - 1);
+    return (int32_t)size_min(pad_id, INT32_MAX);
+}
+
 void load_padding(loader *load, text_recipe *recipe, bool masked) {
     const bool stated = loader_setting(load, SETTING_PAD_TO, NULL);
     recipe->padding_unknown = !stated && recipe->mask != MASK_ALL_PADS;
@@ -76,21 +89,16 @@ void load_padding(loader *load, text_recipe *recipe, bool masked) {
         loader_fail(load, MMT_ERROR_SETTING, "pad_to is %zu, but the model takes at most %zu ids",
                     recipe->pad_to, recipe->max_tokens);
 
-    if (listed_pad_id(recipe) >= 0)
-        loader_offer(load, SETTING_PAD_ID, NAME(load, "%d", listed_pad_id(recipe)), FROM_FILES);
-    const bool known = loader_setting(load, SETTING_PAD_ID, usual_pad_id(recipe, masked));
-    const size_t pad_id = known ? setting_size(&load->settings, SETTING_PAD_ID) : 0;
-    if (!known && (masked || recipe->pad_to))
+    const int32_t pad_id = find_pad_id(load, recipe, usual_pad_id(recipe, masked),
+                                       recipe->pad_to || recipe->mask == MASK_ALL_PADS);
+    if (pad_id < 0 && (masked || recipe->pad_to))
         loader_fail(load, MMT_ERROR_SETTING,
                     "give the setting \"pad_id\", since no vocabulary tells which id pads%s",
                     recipe->tokenizer  ? NAME(load, ": %s has neither <pad> nor [PAD]",
                                               tokenizer_describe(recipe->tokenizer)->source)
                     : recipe->unusable ? NAME(load, ": %s", recipe->unusable->message)
                                        : "");
-    if ((recipe->pad_to || recipe->mask == MASK_ALL_PADS) && pad_id >= recipe->vocab_size)
-        loader_fail(load, MMT_ERROR_SETTING, "pad_id %zu is outside the model's vocabulary (0 to %zu)",
-                    pad_id, recipe->vocab_size - 1);
-    recipe->pad_id = (int32_t)size_min(pad_id, INT32_MAX);
+    recipe->pad_id = pad_id < 0 ? 0 : pad_id;
 }
 
 void load_trailing_mask(loader *load, text_recipe *recipe) {
@@ -100,15 +108,8 @@ void load_trailing_mask(loader *load, text_recipe *recipe) {
 }
 
 void load_fixed_length(loader *load, text_recipe *recipe) {
-    if (listed_pad_id(recipe) >= 0)
-        loader_offer(load, SETTING_PAD_ID, NAME(load, "%d", listed_pad_id(recipe)), FROM_FILES);
     recipe->fixed_length = true;
-    recipe->pad_id = loader_setting(load, SETTING_PAD_ID, NULL)
-                         ? (int32_t)setting_size(&load->settings, SETTING_PAD_ID)
-                         : -1;
-    if (recipe->pad_id >= 0 && (size_t)recipe->pad_id >= recipe->vocab_size)
-        loader_fail(load, MMT_ERROR_SETTING, "pad_id %d is outside the model's vocabulary (0 to %zu)",
-                    recipe->pad_id, recipe->vocab_size - 1);
+    recipe->pad_id = find_pad_id(load, recipe, NULL, true);
     recipe->end_id = recipe->tokenizer ? tokenizer_describe(recipe->tokenizer)->closing_id : -1;
     recipe->end = recipe->end_id >= 0 ? END_AT_END_ID : END_AT_LAST_ID;
 }

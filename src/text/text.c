@@ -181,8 +181,6 @@ static mmt_status from_any(const mmt_text *text, cutting *truncate, const text_r
         return from_token_file(bytes, text->data, truncate, recipe, memory, ids, error);
     case MMT_TEXT_TOKEN_BYTES:
         return from_token_file(bytes, NULL, truncate, recipe, memory, ids, error);
-    case MMT_TEXT_NONE:
-        return FAIL(error, MMT_ERROR_INPUT, "the model needs a text, which may be empty");
     default:
         return FAIL(error, MMT_ERROR_ARGUMENT, "%d is not a kind of text", (int)text->kind);
     }

@@ -1,6 +1,7 @@
 /* From stored values of any type and layout to row-major floats. */
 #include "weights/tensor.h"
 
+#include "base/number.h"
 #include "base/span.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "stored values are read as they lie");
@@ -31,17 +32,14 @@ static inline float float_of(uint32_t bits) {
 
 static bool check_f32(const void *stored, float *values, size_t count) {
     (void)stored; /* the same as `values` */
-    uint32_t carries = 0;
-    for (size_t i = 0; i < count; i++)
-        carries |= (bits_of(values[i]) & 0x7F800000) + 0x00800000;
-    return !(carries >> 31);
+    return all_finite(values, count);
 }
 
 static bool convert_f64(const void *stored, float *values, size_t count) {
     const double *doubles = stored;
     for (size_t i = 0; i < count; i++)
         values[i] = (float)doubles[i];
-    return check_f32(values, values, count);
+    return all_finite(values, count);
 }
 
 static bool convert_bf16(const void *stored, float *values, size_t count) {

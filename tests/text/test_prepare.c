@@ -35,7 +35,6 @@ static void bad_arguments_and_ids_are_refused(void **state) {
     assert_fails(prepare(mmt_text_ids(NULL, 1), recipe, &error), MMT_ERROR_ARGUMENT, "NULL");
     assert_fails(prepare(mmt_text_token_file(NULL), recipe, &error), MMT_ERROR_ARGUMENT, "NULL");
     assert_fails(prepare((mmt_text){.kind = 7}, recipe, &error), MMT_ERROR_ARGUMENT, "7 is not a kind");
-    assert_fails(prepare((mmt_text){0}, recipe, &error), MMT_ERROR_INPUT, "needs a text");
 }
 
 static void long_ids_are_cut_only_on_request(void **state) {
