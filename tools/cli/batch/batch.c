@@ -2,11 +2,12 @@
  * rows that are stored, computes the others, and writes all of them in order. */
 #include "cli/batch/batch.h"
 
-#include "cli/batch/metrics.h"
+#include "cli/batch/metrics_report.h"
 #include "cli/batch/progress.h"
 #include "cli/batch/store.h"
 #include "cli/batch/survey.h"
 #include "cli/common/results.h"
+#include "cli/common/values.h"
 
 enum { ITEMS_A_THREAD = 32, CHUNK_BYTES = 8 << 20 };
 enum { STATUSES, KEYS, RESULTS, FILES }; /* in the order that they take their names */

@@ -1,6 +1,7 @@
 #include "cli/batch/key.h"
 
 #include "base/hash.h"
+#include "cli/common/paths.h"
 
 #include <inttypes.h>
 #include <zlib.h>

@@ -1,9 +1,7 @@
 /* How predictions compare with a manifest's labels, as scikit-learn counts it. */
 #pragma once
 
-#include "cli/common/buffer.h"
-
-#include <stdio.h>
+#include "cli/common/program.h"
 
 typedef struct class_counts {
     size_t support, predicted, correct;
@@ -34,5 +32,5 @@ mmt_status metrics_find_class(const metrics *tally, const char *label, size_t *c
 
 void metrics_add(metrics *tally, size_t truth, size_t predicted);
 
-void print_metrics_json(FILE *stream, metrics *tally);
-void put_metrics_text(buffer *out, metrics *tally);
+/* Leaves each cell once, in the order of the matrix. */
+void metrics_merge_cells(metrics *tally);

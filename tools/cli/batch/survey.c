@@ -1,5 +1,7 @@
 #include "cli/batch/survey.h"
 
+#include "cli/common/paths.h"
+
 static mmt_status protect_item(const job *work, const item *entry, mmt_error *error) {
     TRY(replaced_check(&work->replaced, entry->image, error));
     return replaced_check(&work->replaced, entry->caption, error);

@@ -1,5 +1,7 @@
 #include "cli/common/engine.h"
 
+#include "cli/common/paths.h"
+
 #include <stdlib.h>
 
 static void name_unknown_tensors(const mmt_info *info) {

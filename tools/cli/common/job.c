@@ -1,6 +1,7 @@
 #include "cli/common/job.h"
 
 #include "base/file.h"
+#include "cli/common/paths.h"
 
 #include <ctype.h>
 #include <stdlib.h>

@@ -3,6 +3,7 @@
 
 #include "cli/common/options.h"
 #include "cli/common/output.h"
+#include "cli/common/replaced.h"
 
 typedef enum result_format { FORMAT_TEXT, FORMAT_JSON, FORMAT_NPY } result_format;
 

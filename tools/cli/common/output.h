@@ -2,8 +2,8 @@
  * may hold. Standard output, devices and pipes are written directly. */
 #pragma once
 
-#include "base/system.h"
 #include "cli/common/buffer.h"
+#include "cli/common/paths.h"
 
 /* Zero it to begin. A file that replaces another keeps that one's permissions. */
 typedef struct output {
@@ -39,19 +39,3 @@ mmt_status output_commit(output *files, size_t count, mmt_error *error);
 
 /* Removes a file that was not committed, unless `keep` is set. */
 void output_close(output *out, bool keep);
-
-static inline bool same_file(const file_facts *a, const file_facts *b) {
-    return a->device == b->device && a->number == b->number;
-}
-
-/* The existing files that a job is going to replace. Zero it to begin. */
-typedef struct replaced_files {
-    file_facts files[3];
-    size_t count;
-} replaced_files;
-
-/* A path may be NULL. The checks fail if `input` is one of the files, under any name. */
-void replaced_add(replaced_files *replaced, const char *path);
-mmt_status replaced_check_facts(const replaced_files *replaced, const char *input, const file_facts *about,
-                                mmt_error *error);
-mmt_status replaced_check(const replaced_files *replaced, const char *input, mmt_error *error);

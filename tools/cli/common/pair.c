@@ -1,7 +1,9 @@
 #include "cli/common/pair.h"
 
 #include "base/file.h"
+#include "cli/common/paths.h"
 #include "cli/common/results.h"
+#include "cli/common/values.h"
 #include "cli/draw/attention.h"
 
 enum { LARGEST_PICTURE = 1 << 30, LARGEST_TOKEN_FILE = 16 << 20 };

@@ -25,18 +25,6 @@ arena *lasting_memory(void);
 #define LASTING(type, count) ((type *)must(arena_zeroed(lasting_memory(), count, sizeof(type))))
 #define LASTING_TEXT(...) ((char *)must(arena_printf(lasting_memory(), __VA_ARGS__)))
 
-/* Whether `path` ends in one of `extensions`, such as ".json .jsonl", in any letter case. */
-bool has_extension(const char *path, const char *extensions);
-
-/* Fails if nothing is at `path`, with a hint for users who took the option for something else. */
-mmt_status check_exists(const char *path, const char *hint, mmt_error *error);
-
-/* The folder of `path` with its last slash, or "" for a bare name. */
-const char *folder_of(const char *path);
-
-/* The absolute path with links followed, or `path` itself if there is no such file. */
-const char *resolve(const char *path);
-
 extern const char *program_name;
 
 /* Sets the process up, and may replace the arguments. */

@@ -1,6 +1,7 @@
 #include "cli/common/report.h"
 
 #include "cli/common/output.h"
+#include "cli/common/values.h"
 
 #include <inttypes.h>
 #include <strings.h>

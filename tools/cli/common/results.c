@@ -1,5 +1,7 @@
 #include "cli/common/results.h"
 
+#include "cli/common/values.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>

@@ -1,5 +1,8 @@
 #include "cli/draw/attention.h"
 
+#include "cli/common/paths.h"
+#include "cli/common/values.h"
+
 #include <stdio.h>
 
 enum { MOST_SVG_TOKENS = 512 };

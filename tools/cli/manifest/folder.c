@@ -2,6 +2,7 @@
 #include "cli/manifest/readers.h"
 
 #include "base/magic.h"
+#include "cli/common/paths.h"
 
 #include <stdio.h>
 #include <stdlib.h>

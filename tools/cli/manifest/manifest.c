@@ -1,5 +1,7 @@
 #include "cli/manifest/manifest.h"
 
+#include "cli/common/paths.h"
+
 #include <zlib.h>
 
 enum { LOOK_AHEAD = 64 << 10, TAR_MARK_AT = 257 };
