@@ -181,7 +181,7 @@ typedef struct mmt_image {
     size_t width, height, channels, stride;
 } mmt_image;
 
-/* A JPEG, PNG, WebP, BMP or GIF file, or a float32 .npy of ready pixels. */
+/* A JPEG, PNG, WebP, HEIC, AVIF, TIFF, GIF or BMP file, or a float32 .npy of preprocessed pixels. */
 static inline mmt_image mmt_image_file(const char *path) {
     mmt_image image = {MMT_IMAGE_FILE, path, 0, 0, 0, 0, 0};
     return image;
@@ -193,8 +193,8 @@ static inline mmt_image mmt_image_bytes(const void *bytes, size_t size) {
     return image;
 }
 
-/* Interleaved grey, grey+alpha, RGB or RGBA (1 to 4 channels), of any size, with rows `stride` bytes apart.
- */
+/* Interleaved grey, grey+alpha, RGB or RGBA pixels (1 to 4 channels). The image may have any size, and its
+ * rows are `stride` bytes apart. */
 static inline mmt_image mmt_image_pixels(const uint8_t *pixels, size_t width, size_t height, size_t channels,
                                          size_t stride) {
     mmt_image image = {MMT_IMAGE_PIXELS, pixels, 0, width, height, channels, stride};
@@ -368,8 +368,8 @@ MMT_API mmt_status mmt_attention(mmt_session *session, const mmt_attention_args 
 /* A non-local block. Immutable once loaded, like a model. */
 typedef struct mmt_nonlocal mmt_nonlocal;
 
-/* Load one from a safetensors or torch.save file. What its tensors don't tell, such as "mode", is a setting.
- */
+/* Loads a block from a safetensors or torch.save file. Give what the tensors don't tell, such as "mode", as a
+ * setting in `options`. */
 MMT_API mmt_status mmt_nonlocal_load(const char *path, const mmt_load_options *options, mmt_nonlocal **block,
                                      mmt_error *error);
 

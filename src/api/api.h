@@ -24,8 +24,8 @@ struct mmt_session {
 /* Checks the session and readies it for a call: what the last one left in it is gone. */
 mmt_status session_begin(mmt_session *session, mmt_error *error);
 
-/* Keeps, for every thread, as much memory as any has needed, so that the same call again allocates nothing.
- */
+/* Gives every thread as much memory as any of them has needed, so that repeating the call allocates nothing,
+ * whichever thread takes which input. */
 void session_end(mmt_session *session, size_t threads_used);
 
 /* Copies a caller's struct that begins with its size, or NULL, over defaults that are all zero. */

@@ -14,8 +14,8 @@ static mmt_status read_input(mmt_session *session, const mmt_model *model, const
     return *read ? model_read(model, input, NULL, session->memory, *read, error) : FAIL_MEMORY(error);
 }
 
-/* A result replaces the last of its kind only once it is whole, since that may have been this call's input.
- */
+/* A result replaces the previous one only when it is complete, because the previous one may have been this
+ * call's input. */
 static mmt_status keep(arena *last, arena *fresh, mmt_status status) {
     arena_free(status == MMT_OK ? last : fresh);
     if (status == MMT_OK)

@@ -71,8 +71,8 @@ static HANDLE handle_of(int descriptor) {
     return (HANDLE)_get_osfhandle(descriptor);
 }
 
-/* NULL after a failure. Others may go on to read, write, rename and remove the file, as they may elsewhere.
- */
+/* Returns NULL after a failure. Other processes may still read, write, rename and remove the file, as they
+ * may on POSIX systems. */
 static HANDLE open_handle(const char *path, DWORD access, DWORD disposition, DWORD flags) {
     wchar_t *wide = widen(path);
     if (!wide)

@@ -9,15 +9,17 @@ typedef struct raster {
     const uint8_t *top_row;
     ptrdiff_t stride;
     size_t width, height;
-    size_t bits; /* a pixel: 1, 2, 4 or 8 for grey and palettes; 16 for grey with alpha; 16, 24 or 32 for
-                    colour */
+    /* Bits in a pixel: 1, 2, 4 or 8 for grey and palettes, 16 for grey with alpha, and 16, 24 or 32 for
+     * colour. */
+    size_t bits;
     const rgbx *palette; /* NULL, or [PALETTE_SIZE] */
-    uint32_t masks[4]; /* where red, green, blue and alpha lie in a little-endian pixel; zeros for grey, RGB,
-                          RGBA */
-    size_t left, top;  /* its place in the picture: an animation's first frame may be the smaller */
-    rgbx surround;     /* the colour of the rest */
-    bool alpha;        /* the pixels, or the palette's entries, and the surround have it */
-    bool keyed;        /* a colour picture whose pixels of the colour `key` are transparent */
+    /* Where red, green, blue and alpha lie in a little-endian pixel. They are zero for grey, and for plain
+     * RGB and RGBA. */
+    uint32_t masks[4];
+    size_t left, top; /* its place in the picture: an animation's first frame may be the smaller */
+    rgbx surround;    /* the colour of the rest */
+    bool alpha;       /* the pixels, or the palette's entries, and the surround have it */
+    bool keyed;       /* a colour picture whose pixels of the colour `key` are transparent */
     rgbx key;
 } raster;
 

@@ -95,8 +95,8 @@ typedef struct kernel_table {
      * harm are left unpaired. */
     void (*pack)(linear_layer *layer, matrix weight, float *scratch);
 
-    /* Outputs `first` (a multiple of WIDEST_PANEL) to first + y.cols of the layer. x and y must not overlap.
-     */
+    /* Computes the layer's outputs from `first`, which is a multiple of WIDEST_PANEL, to first + y.cols. x
+     * and y must not overlap. */
     void (*linear)(const linear_layer *layer, size_t first, matrix x, matrix y, epilogue finish,
                    float *scratch);
 
@@ -116,11 +116,11 @@ typedef struct kernel_table {
 
     /* These three serve attention in the integer formats, and are NULL in the others. */
     void (*measure_rows)(matrix m, float *means, float *norms); /* either may be NULL */
-    /* Rounds m, after taking its offset from each row, or multiplying it by its factor; at most one is given.
-     */
+    /* Rounds m, after subtracting each row's offset or multiplying each row by its factor. At most one of the
+     * two may be given. */
     void (*round_columns)(matrix m, const float *offsets, const float *factors, rounded to);
-    /* c = a^T b, plus each column of c times its `keep` if that is not NULL. c is written in whole vectors.
-     */
+    /* c = a^T b. If `keep` is not NULL, each old column of c is multiplied by its `keep` and added. c is
+     * written in whole vectors. */
     void (*rounded_product)(rounded a, rounded b, matrix c, const float *keep);
 } kernel_table;
 

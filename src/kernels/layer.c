@@ -28,8 +28,8 @@ size_t linear_scratch(const linear_layer *layer, size_t rows) {
     return ROW_GROUP * staging_stride(layer->inputs) + round_up(rows, ROW_GROUP) * each;
 }
 
-/* In order: staging for a group of rows; the inverse of the balance; the words of a vector's worth of rows.
- */
+/* The scratch holds the staging for a group of rows, then the inverse of the balance, and then the words of
+ * as many rows as a vector has lanes. */
 size_t pack_scratch(size_t inputs) {
     return (ROW_GROUP + 1) * staging_stride(inputs) +
            WIDEST_VECTOR * (staging_stride(inputs) + 3 * WIDEST_VECTOR);

@@ -50,8 +50,8 @@ void bind_gain(loader *load, weight_stack *stack, const char *name);
  * there. Returns its stem. `id` is the setting that gives the name. */
 const char *find_named_layer(loader *load, setting_id id);
 
-/* Moves the scope out of a module of this name, if it is in one: transformers' heads lie beside their model.
- */
+/* Moves the scope out of a module of this name, if it is in one. In transformers' checkpoints, a head lies
+ * beside its model and not inside it. */
 void loader_leave(loader *load, const char *module);
 
 /* For a tensor that is only needed to compute another: its values are in `memory` when this returns. */

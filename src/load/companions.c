@@ -19,8 +19,8 @@ const char *model_type_of(loader *load, const model_files *files) {
     return stated ? loader_text(load, config_text(&from, stated)) : NULL;
 }
 
-/* A config with no model_type, beside a weights file, may have been written for these weights or for others.
- */
+/* A config file that has no model_type and lies beside a weights file may have been written for these weights
+ * or for others. */
 static mmt_status check_untyped(loader *load, const model_files *files, const config *from) {
     const char *other = NULL;
     TRY(checkpoint_in_folder(files->folder, &load->scratch, &other, load->error));

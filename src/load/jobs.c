@@ -108,8 +108,9 @@ static mmt_status run_jobs(loader *load) {
 
     mmt_status status = MMT_OK;
     for (read_job *job = load->jobs; job && status == MMT_OK; job = job->next) {
-        if (job->failed) /* once more, for the message: the first in order is the same on any number of
-                            threads */
+        /* The first failed job runs again to get its message, which is then the same on any number of
+         * threads. */
+        if (job->failed)
             status = run_job(load, job, all.scratch.data, load->error);
         load->fingerprint = hash_add(load->fingerprint, &job->fingerprint, sizeof job->fingerprint);
     }

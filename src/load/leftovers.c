@@ -7,8 +7,8 @@ bool is_in_state_dict(const loader *load, const tensor *candidate) {
            strncmp(candidate->name, load->prefix, load->owner_length) == 0;
 }
 
-/* Whether `pattern` is the tensor's name, a module that holds it, or a start of its name followed by a star.
- */
+/* Whether `pattern` is the tensor's name, the name of a module that holds it, or the start of its name
+ * followed by a star. */
 static bool covers(const char *pattern, size_t length, const char *name) {
     if (length && pattern[length - 1] == '*')
         return strncmp(name, pattern, length - 1) == 0;

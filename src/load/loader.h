@@ -12,8 +12,8 @@
 /* How a kind of network is recognised in a file. Names are relative to its prefix, and lists end in NULL. */
 typedef struct signature {
     const char *name;
-    /* Tensors of which it has at least one. Where several kinds match at one prefix, the first listed wins.
-     */
+    /* A network of this kind has at least one of these tensors. If several kinds match at one prefix, the
+     * first in the list wins. */
     const char *const *anchors;
     const char *const *modules; /* starts of names: any unused tensor under one of these is an error */
     const char *if_edited;      /* NULL, or what to add to the message about a missing tensor */
@@ -91,8 +91,8 @@ typedef struct choice {
 
 #define CHOICES(...) ((const choice[]){__VA_ARGS__, {NULL, -1}})
 
-/* The value that goes with the setting's word, or -1 if it has none. A word that is not listed is a failure.
- */
+/* Returns the value that goes with the setting's word, or -1 if the setting has none. Loading fails if the
+ * word is not among the choices. */
 int loader_choice(loader *load, setting_id id, const char *fallback, const choice *choices);
 
 /* Gives the setting a value, unless it has one. */

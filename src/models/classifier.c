@@ -37,8 +37,8 @@ static void mix_tokens(workspace *work, matrix shares, matrix x, matrix mixed) {
     }
 }
 
-/* The mean over rows commutes with the values' projection and the output's, so those are applied to one row.
- */
+/* The mean over rows commutes with the value and output projections, so we take the mean first and project
+ * only one row. */
 static void classify(workspace *work, const mmt_model *model, token_ids text, const encoder_pass *pass,
                      matrix x, matrix vector) {
     const classifier_weights *w = model->weights;

@@ -150,8 +150,7 @@ static const config_type configs[] = {
 
 static const relative relatives[] = {
     {"this is an open_clip or OpenAI checkpoint; use the model's transformers folder (config.json and "
-     "model.safetensors), "
-     "which most have on the Hugging Face Hub",
+     "model.safetensors), which most have on the Hugging Face Hub",
      .marks = {"visual.conv1.weight"}},
     {0},
 };

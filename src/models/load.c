@@ -10,8 +10,7 @@
 
 static const char UNUSED_TENSORS[] =
     "Name a last linear layer in the setting \"projection\", a classifier in the setting \"head\", and what "
-    "is no "
-    "part of the vector in the setting \"ignore\"; for other edits, use Python's mmt.export";
+    "is no part of the vector in the setting \"ignore\"; for other edits, use Python's mmt.export";
 
 static const char *keep(loader *load, const char *text) {
     return loader_text(load, arena_string(load->memory, text, strlen(text)));

@@ -138,8 +138,8 @@ static void load_mmt(loader *load, mmt_model *model) {
     load_pictures(load, &model->image, rows - has_cls - max_tokens, NULL);
     load_encoder(load, &w->encoder, &names, dim, TOWER_FIRST);
 
-    /* The definition's forward pass never calls its head, so only labels or a name show that it was trained.
-     */
+    /* The PyTorch module never calls its head in `forward`, so only labels or a named head show that the head
+     * was trained. */
     if (load_outputs(load, &model->outputs, loader_setting(load, SETTING_LABELS, NULL) ? "head." : NULL) &&
         loader_find(load, "head.weight")) {
         model->outputs.no_head =

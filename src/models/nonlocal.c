@@ -1,5 +1,5 @@
-/* The tensors are read as they are, folded together where nothing stands between them, and only then packed.
- */
+/* Loads a non-local block. Linear steps that follow one another are multiplied into one before the weights
+ * are packed. */
 #include "models/nonlocal.h"
 
 #include "load/bind.h"

@@ -1,5 +1,5 @@
-/* siglip: transformers' SigLIP, and SigLIP 2 at a fixed size. Each tower ends in a space that the two share.
- */
+/* siglip: transformers' SigLIP, and SigLIP 2 at a fixed image size. The image tower and the text tower give
+ * embeddings in one shared space. */
 #include "models/two_towers.h"
 
 #include <math.h>

@@ -46,8 +46,8 @@ static epilogue epilogue_of(activation function) {
     __builtin_unreachable();
 }
 
-/* A block has two branches, attention and the MLP. This gives what a branch reads: x, or its norm in `room`.
- */
+/* A block has two branches, attention and the MLP. This returns the input of a branch, which is either x
+ * itself or its norm, written to `room`. */
 static matrix open_branch(workspace *work, const encoder *net, const norm_layer *norm, matrix x,
                           matrix room) {
     switch (net->form.norms) {

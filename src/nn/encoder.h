@@ -93,8 +93,8 @@ void attend_one_query(workspace *work, const encoder *net, const pooled_projecti
 /* x += mlp(norm2(x)), or its post-norm form, for a few rows. */
 void feed_forward(workspace *work, const encoder *net, const encoder_block *block, matrix x);
 
-/* Attention between the rows of qkv, whose columns are the queries, the keys and then, if at all, the values.
- */
+/* Attention between the rows of qkv. Its columns hold the queries, then the keys, and then the values, which
+ * may be left out. */
 attention self_attention(matrix qkv, size_t dim, size_t heads);
 
 /* mixed: [n * heads, dim], each head's weighted sum of the inputs. Gives y, [n, dim]: what the same weights

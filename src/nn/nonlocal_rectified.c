@@ -2,11 +2,11 @@
  * key n, and
  *
  *     sum of (a + b_j) v_j  =  (a + b_n) slope_n + level_n,
- *     slope_n = sum of v_j,    level_n = sum of (b_j - b_n) v_j  =  level_(n-1) + (b_(n-1) - b_n)
- * slope_(n-1).
+ *     slope_n = sum of v_j,
+ *     level_n = sum of (b_j - b_n) v_j  =  level_(n-1) + (b_(n-1) - b_n) slope_(n-1).
  *
- * No factor there is negative. The plainer a sum(v_j) + sum(b_j v_j) cancels when a and b are large and of
- * opposite signs. */
+ * No factor there is negative. The simpler form, a sum(v_j) + sum(b_j v_j), loses its digits when a and b are
+ * large and have opposite signs. */
 #include "nn/nonlocal.h"
 
 enum { TASK_COLUMNS = 64, TASK_QUERIES = 64 };

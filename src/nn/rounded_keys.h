@@ -6,10 +6,13 @@
 
 /* One head's tile of keys. */
 typedef struct key_tile {
-    rounded keys;   /* a column a key, less an offset common to all, which the softmax does not see */
-    rounded values; /* a row a key, divided by its size, so that a small value keeps its digits beside large
-                       ones */
-    float *sizes;   /* [keys]: what the weights must be multiplied by to make up for that */
+    /* One column for each key. An offset common to all keys is subtracted, which does not change the softmax.
+     */
+    rounded keys;
+    /* One row for each key. Each is divided by its size, so that a small value keeps its digits beside large
+     * ones. */
+    rounded values;
+    float *sizes; /* [keys]: the attention weights are multiplied by these, to undo that division */
 } key_tile;
 
 /* Returns a row for each head and tile, valid until the next call. */

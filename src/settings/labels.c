@@ -79,8 +79,8 @@ mmt_status labels_parse(const char *text, arena *memory, const char ***labels, s
     return MMT_OK;
 }
 
-/* Without the blanks at its ends, the empty cells after it, or the quotes that a spreadsheet puts around it.
- */
+/* Removes the blanks at both ends of the line, the empty cells after it, and the quotes that a spreadsheet
+ * puts around it. */
 static void clean_line(char *line) {
     size_t size = strlen(line), start = strspn(line, SPACES);
     while (size > start && strchr(SPACES ",;", line[size - 1]))

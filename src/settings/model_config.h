@@ -50,6 +50,6 @@ bool config_has_settings(const config *from);
  * Paths in it are relative to `folder`. */
 mmt_status model_config_read(const config *from, const config_type *type, const char *folder);
 
-/* One entry of a file that uses the settings' own names. Other names are passed over. `folder` may be NULL.
- */
+/* Takes one entry of a file that uses the settings' own names. An entry with any other name is ignored.
+ * `folder` may be NULL. */
 mmt_status config_state_named(const config *from, const char *folder, const char *name, const char *value);

@@ -31,8 +31,8 @@ typedef enum value_kind {
 /* Equal but for letter case, '-' or ' ' against '_', and spaces around what was typed. */
 bool same_word(const char *typed, const char *word);
 
-/* These check a value that was given as `name`, and write its usual spelling. `choices` is such as "a|b|c".
- */
+/* These functions check a value that was given for `name`, and write its usual spelling to `out`. `choices`
+ * has the form "a|b|c". */
 mmt_status spell_choice(const char *choices, const char *name, const char *typed, char out[LONGEST_VALUE],
                         mmt_error *error);
 mmt_status spell_numbers(value_kind kind, const char *name, const char *typed, char out[LONGEST_VALUE],

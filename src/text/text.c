@@ -43,8 +43,8 @@ size_t text_find_end(const text_recipe *recipe, token_ids ids) {
     return end;
 }
 
-/* What follows the end token is padding, so it neither counts toward the limit nor takes that token's place.
- */
+/* What follows the end token is padding. It does not count toward the limit, and cutting never leaves it in
+ * the end token's place. */
 static mmt_status cut_ids(cutting *truncate, const text_recipe *recipe, arena *memory, token_ids *ids,
                           mmt_error *error) {
     const size_t limit = recipe->max_tokens, end = text_find_end(recipe, *ids);

@@ -3,8 +3,8 @@
 
 #include "text/tokenizer.h"
 
-/* Which ids attention leaves out. In all but the first, a token file's attention_mask decides if it has one.
- */
+/* Which ids attention leaves out. Under every rule but the first, a token file's attention_mask decides
+ * instead, if the file has one. */
 typedef enum mask_rule {
     MASK_NOTHING,
     MASK_AS_GIVEN,

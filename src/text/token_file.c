@@ -221,8 +221,8 @@ static mmt_status read_word(parser *p) {
     return MMT_OK;
 }
 
-/* A spreadsheet's failed cell, such as #REF! or #N/A, would pass for a comment and hide the rest of its row.
- */
+/* A spreadsheet's failed cell, such as #REF! or #N/A, is refused. It would otherwise pass for a comment and
+ * hide the rest of its row. */
 static mmt_status check_comment(const parser *p) {
     const byte_span cell = {p->rest.data, length_of_run(p->rest, "#ABCDEFGHIJKLMNOPQRSTUVWXYZ/0!?")};
     if (span_is(cell, "#N/A") || (cell.size > 3 && is_one_of(cell.data[cell.size - 1], "!?")))
@@ -329,7 +329,7 @@ static mmt_status check_bare_ids(parser *p) {
     if (p->comma_number.size && !p->commas_separate && p->fields > 1)
         return REFUSE(p, p->comma_number.data,
                       "%.*s could be one number or two ids; write numbers without commas inside, or put "
-                      "[ ] round the ids",
+                      "[ ] around the ids",
                       SHOWN(p->comma_number));
     if (lines->count > 1 && !lines->single && !(lines->ragged && lines->varied))
         return REFUSE(p, lines->place,

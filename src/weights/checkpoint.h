@@ -1,5 +1,5 @@
-/* A weights file of any format, as one list of tensor descriptors. Values are read on request, never mapped.
- */
+/* A weights file of any format, as one list of tensor descriptors. The values are read on request, and the
+ * file is never mapped. */
 #pragma once
 
 #include "weights/tensor.h"

@@ -1,5 +1,5 @@
-/* mmt_embed: shapes, the same bits however the work is shared, and errors in a call or in one of its inputs.
- */
+/* Tests of mmt_embed: its shapes, that the bits are the same however the work is shared, and errors in a call
+ * or in one of its inputs. */
 #include "api/api.h"
 #include "support/tiers.h"
 

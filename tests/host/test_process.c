@@ -60,8 +60,8 @@ static void both_sides_of_a_fork_go_on(void **state) {
     EACH_TIER (tier) {
         mmt_model *model = test_model(NULL, tier, SMALL_MODEL);
         mmt_session *session = test_session(3), *unused = test_session(2);
-        wait_for_sleep(); /* a thread that is starting holds a lock of ASan's, which a fork would leave shut
-                           */
+        /* A thread that is starting holds a lock of ASan's, which a fork would leave shut. */
+        wait_for_sleep();
         const mmt_input input = test_input(model, 4);
         float before[DIM], after[DIM];
         assert_ok(mmt_embed(session, model, &input, 1, before, DIM, &error));

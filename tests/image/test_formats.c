@@ -1,5 +1,5 @@
-/* Every form of picture, against checksums of Pillow's bytes and of torchvision's and transformers' floats.
- */
+/* Checks every form of image against checksums of Pillow's bytes, and of the floats that torchvision and
+ * transformers make of them. */
 #include "image/pictures.h"
 
 #include <jansson.h>

@@ -30,8 +30,8 @@ static size_t find(byte_span file, byte_span landmark) {
     return at;
 }
 
-/* The fixture, with `bytes` written `offset` after the start of `landmark`. A PNG's chunk keeps a good CRC.
- */
+/* Returns the fixture with `bytes` written `offset` after the start of `landmark`. In a PNG, the chunk's CRC
+ * is corrected. */
 static byte_span changed(const char *name, byte_span landmark, size_t offset, byte_span bytes) {
     const byte_span file = picture_file(name);
     uint8_t *at = (uint8_t *)file.data + find(file, landmark);

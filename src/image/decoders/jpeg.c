@@ -91,8 +91,8 @@ static boolean on_metadata(j_decompress_ptr codec) {
     return TRUE;
 }
 
-/* Whatever follows the last scan is not read. Zeros are valid codes, so a scan may have run on through them.
- */
+/* Whatever follows the last scan is not read. Zeros are valid codes, so the scan of a download that was
+ * filled with zeros may have run on through them. */
 static void check_whole(jpeg_reader *reader) {
     enum { READ_AHEAD = 16 };
     struct jpeg_decompress_struct *codec = &reader->codec;

@@ -5,8 +5,8 @@
 #include "kernels/body/pack.h"
 #include "kernels/body/tile.h"
 
-/* Words of depth taken at a time, so that this slab of a panel and the next stay in the second-level cache.
- */
+/* The depth is taken this many words at a time, so that one slab of a panel and the next both stay in the
+ * second-level cache. */
 enum { SLAB_WORDS = 1026 };
 
 /* From a tile's sums to its results, for `cols` columns, the first of which is output `first`. */

@@ -66,8 +66,8 @@ static void activate(matrix x, matrix y, epilogue finish) {
         }
 }
 
-/* At most LANES by LANES. Zipping the upper half of the rows with the lower, log2(LANES) times, transposes.
- */
+/* The block is at most LANES by LANES. Interleaving the upper half of the rows with the lower half,
+ * log2(LANES) times, transposes it. */
 INLINE void transpose_block(const float *from, size_t from_stride, size_t rows, size_t cols, float *to,
                             size_t to_stride) {
     vec block[LANES], zipped[LANES];

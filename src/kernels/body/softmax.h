@@ -1,5 +1,5 @@
-/* Softmax down the columns of a score matrix, [keys, queries]: a query is a lane, so nothing crosses lanes.
- */
+/* Softmax down the columns of a score matrix, [keys, queries]. Each query has a lane of its own, so no
+ * operation crosses lanes. */
 #pragma once
 
 #include "kernels/body/rows.h"

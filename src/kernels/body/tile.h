@@ -78,8 +78,8 @@ INLINE void tile_of_size(size_t vectors, size_t rows, operand_format format, boo
                 t->a_row * sizeof(float)};
     const char *ahead = t->ahead;
     for (const float *b = t->b, *end = b + t->words / pace * b_step; b != end; b += b_step) {
-        /* Left to itself, the compiler gives each row a pointer, runs out of registers and crowds the loop.
-         */
+        /* Without this barrier, the compiler gives each row its own pointer, runs out of registers and adds
+         * spills to the loop. */
         __asm__("" : "+r"(a.upper), "+r"(a.lower), "+r"(a.apart), "+r"(ahead));
         __builtin_prefetch(ahead, 0, 2);
         for (size_t at = CACHE_LINE; hungry && at < t->ahead_step; at += CACHE_LINE)

@@ -21,8 +21,8 @@ typedef struct resample_taps {
 } resample_taps;
 
 typedef struct resample_kernels {
-    /* out[x] = the weighted sum of lines[first + i][x], rounded and clamped to bytes, for begin <= x < end.
-     */
+    /* For begin <= x < end, out[x] is the weighted sum of lines[first + i][x], with each channel rounded and
+     * clamped to a byte. */
     void (*blend)(const resample_taps *taps, rgbx *const *lines, size_t begin, size_t end, rgbx *out);
     /* One square block: to[i][to_x + j] = from[j][from_x + i]. */
     void (*transpose)(rgbx *const *from, size_t from_x, rgbx *const *to, size_t to_x);

@@ -3,8 +3,8 @@
 
 #include "text/tokenizers/steps.h"
 
-/* Fills in splitter->bpe. `list` lies in `file`: all of a merges.txt, or with `json` tokenizer.json's array.
- */
+/* Fills in splitter->bpe. `list` lies within `file`. It is a whole merges.txt or, if `json` is set, the array
+ * of merges in a tokenizer.json. */
 mmt_status bpe_load(tokenizer *splitter, const text_file *file, byte_span list, bool json, arena *memory,
                     arena *scratch, mmt_error *error);
 

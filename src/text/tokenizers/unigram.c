@@ -61,8 +61,8 @@ static bool make_hints(tokenizer *splitter, arena *memory) {
     return true;
 }
 
-/* SentencePiece keeps its sums in floats, and Hugging Face's tokenizers in doubles. That decides near ties.
- */
+/* SentencePiece keeps its sums in floats, and Hugging Face's tokenizers keeps them in doubles. The rounding
+ * decides between paths whose scores nearly tie. */
 static void offer(path_end *end, double score, size_t size, int32_t id, bool in_floats) {
     score = in_floats ? (float)score : score;
     if (!end->size || score > end->score)
@@ -219,8 +219,8 @@ static bool strip_punctuation(const tokenizer *splitter, byte_span *text, arena 
     return code_points_encode(codes, splitter->info.lowercase, memory, text);
 }
 
-/* SentencePiece's own normaliser: the longest key at each place, and a sign first and for each run of spaces.
- */
+/* SentencePiece's own normaliser replaces the longest key at each position. It writes the space sign at the
+ * start and for each run of spaces. */
 static void map_longest(const character_map *map, byte_span text, growing *out) {
     append(out, span_of(SPACE_SIGN));
     for (bool after_space = true; text.size;) {

@@ -226,9 +226,8 @@ static mmt_status check_worth_replacing(batch *run, size_t done, mmt_error *erro
     if (!run->spared)
         return MMT_OK;
     return FAIL(error, MMT_ERROR_INPUT,
-                "%s, so %.150s was left as it is. Mend the cause and run the command again, or remove that "
-                "file first "
-                "to accept this result",
+                "%s, so %.150s was left as it is. Fix the cause and run the command again, or remove that "
+                "file first to accept this result",
                 done ? LASTING_TEXT("%zu of %zu items failed", run->failed, done) : "there were no items",
                 results->name);
 }

@@ -51,8 +51,7 @@ static mmt_status read_journal(row_store *store, row_key shared, mmt_error *erro
             others++;
     if (others)
         note("%s has %zu rows from a job with another model, options or version; they go when this job "
-             "finishes, "
-             "so stop it if you want them",
+             "finishes, so stop it if you want them",
              journal->partial, others);
     else if (end == 0 && size > 0)
         note("%s has no rows that this version can use; the job starts again", journal->partial);

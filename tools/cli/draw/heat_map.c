@@ -3,8 +3,8 @@
 
 #include <math.h>
 
-/* The picture's longer side is brought between the first two, so that it is easy to see and quick to write.
- */
+/* The image is scaled so that its longer side lies between SMALLEST and LARGEST, which is easy to see and
+ * quick to write. */
 enum { SMALLEST = 448, LARGEST = 1024, MOST_WORDS = 128, GAP = 6, CHIP_HEIGHT = LETTER_HEIGHT + GAP };
 
 static float clamp(float value, float low, float high) {

@@ -29,8 +29,8 @@ typedef enum tower_use {
     USE_PICTURE           /* for zero-shot labels */
 } tower_use;
 
-/* Fills a zeroed `input`, or leaves it so. A column that the model has no use for is ignored, like any extra.
- */
+/* Fills a zeroed `input`, which stays zeroed after a failure. A column that the model has no use for is
+ * ignored, like any extra column. */
 mmt_status item_input(const item *entry, const mmt_info *info, tower_use use, arena *memory, mmt_input *input,
                       mmt_error *error);
 
