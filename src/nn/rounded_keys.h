@@ -6,8 +6,7 @@
 
 /* One head's tile of keys. */
 typedef struct key_tile {
-    /* One column for each key. An offset common to all keys is subtracted, which does not change the softmax.
-     */
+    /* One column for each key. An offset common to all is subtracted; that does not change the softmax. */
     rounded keys;
     /* One row for each key. Each is divided by its size, so that a small value keeps its digits beside large
      * ones. */

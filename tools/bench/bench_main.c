@@ -133,7 +133,7 @@ int main(int argc, char **argv) {
         {"json", NULL, "print one JSON object", .flag = &json},
     };
     const command program = {"Usage: mmt-bench (-m MODEL | --random SEED) [options]\n"
-                             "Time a model on made-up ready pixels and ids, and show where the time goes.\n",
+                             "Time a model on made-up pixels and token ids, and show where the time goes.\n",
                              "  mmt-bench --random 42\n"
                              "  mmt-bench -m model --precision i8 --threads 1 --batch 16 --json\n",
                              options, COUNT_OF(options)};

@@ -17,10 +17,11 @@ static mmt_status embed_pair(job *work, mmt_error *error) {
 
 int main(int argc, char **argv) {
     job work = {.predict = false};
-    const option options[] = {{"normalize", NULL, "scale each vector to length 1", .flag = &work.normalize}};
+    const option options[] = {
+        {"normalize", NULL, "scale each embedding to length 1", .flag = &work.normalize}};
     const command program = {"Usage: mmt-embed -m MODEL [-i IMAGE] [-t FILE | --text STRING] [options]\n"
                              "       mmt-embed -m MODEL --batch MANIFEST [-o FILE] [options]\n"
-                             "Print the vector of a picture and a text, or of each item in a batch.\n",
+                             "Print the embedding of an image and a text, or of each item in a batch.\n",
                              "  mmt-embed -m model.pt --heads 4 -i photo.jpg -t tokens.txt\n"
                              "  mmt-embed -m model --text \"a cat on a sofa\" --normalize\n"
                              "  mmt-embed -m model --batch pairs.csv -o vectors.npy --resume\n",

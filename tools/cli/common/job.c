@@ -110,11 +110,12 @@ mmt_status job_load(job *work, bool pictures, bool texts, mmt_error *error) {
 mmt_status job_parse(job *work, const command *program, int argc, char **argv, mmt_error *error) {
     const char *format = NULL, *shard = NULL;
     const option common[] = {
-        {"image", "IMAGE", "a picture, or a .npy of ready pixels; - is stdin", 'i', .text = &work->image},
+        {"image", "IMAGE", "an image, or a .npy of preprocessed pixels; - is stdin", 'i',
+         .text = &work->image},
         {"tokens", "FILE", "a file of token ids; - is stdin", 't', .text = &work->token_file},
         {"text", "STRING", "raw text, for the model's own tokenizer", .text = &work->text},
         {"truncate", NULL, "cut a text that is too long", .flag = &work->truncate},
-        {"batch", "MANIFEST", "CSV, TSV, JSON Lines or a folder of pictures; - is JSON Lines on stdin",
+        {"batch", "MANIFEST", "CSV, TSV, JSON Lines or a folder of images; - is JSON Lines on stdin",
          .text = &work->manifest},
         {"columns", "image=NAME,...",
          "the manifest's names for image, text, tokens, attention_mask, id or label", .text = &work->columns},
