@@ -56,6 +56,8 @@ static mmt_status read_input(batch *job, size_t index, arena *memory, sample *re
     error_clear(error);
     if (index > 0 && job->deadline > 0 && seconds_now() > job->deadline)
         return FAIL(error, MMT_ERROR_TIMEOUT, "not started within the session's max_seconds");
+    if (job->logits && job->model->outputs.no_text && job->inputs[index].text.kind != MMT_TEXT_NONE)
+        return FAIL(error, MMT_ERROR_INPUT, "%s", job->model->outputs.no_text);
     TRY(model_read(job->model, &job->inputs[index], &job->decoding, memory, read, error));
     if ((read->partner ? read->partner : read)->text.cut)
         job->session->texts_cut++;

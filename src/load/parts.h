@@ -76,6 +76,7 @@ typedef struct output_layers {
     linear_layer projection; /* if it has outputs, they are the vector */
     output_head head;
     const char *no_head; /* why there are no classes */
+    const char *no_text; /* NULL, or why the head takes no input that has a text */
 } output_layers;
 
 /* Binds the layers that the settings `projection` and `head` name. Without either, the head is the family's

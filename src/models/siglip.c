@@ -145,8 +145,12 @@ static void load_siglip(loader *load, mmt_model *model) {
 
 static void complete(loader *load, mmt_model *model) {
     const siglip_weights *w = model->weights;
-    if (is_zero_shot(load))
-        make_zero_shot_head(load, model, expf(w->logit_scale.data[0]), w->logit_bias.data[0], "sigmoid");
+    if (!is_zero_shot(load))
+        return;
+    make_zero_shot_head(load, model, expf(w->logit_scale.data[0]), w->logit_bias.data[0], "sigmoid");
+    if (model->info.scoring == MMT_SCORING_SIGMOID)
+        model->outputs.no_text = "SigLIP's sigmoids are for images, and give every label about 1 for a text: "
+                                 "leave the text out, or give the setting \"scoring\" as softmax";
 }
 
 static const config_key image_keys[] = {

@@ -83,12 +83,21 @@ static void a_labels_file_gives_the_lists_result(void **state) {
     assert_refused(TEXT("%s --labels-file labels.txt", predict), 1, "title");
 }
 
+static void siglip_gives_no_sigmoids_for_a_text(void **state) {
+    (void)state;
+    static const char predict[] = "mmt-predict -m $DATA/models/siglip --labels 'a cat,a dog' --text 'a dog'";
+    assert_refused(predict, 1, "--scoring");
+    assert_refused(TEXT("%s -i $PICTURE", predict), 1, "leave the text out");
+    assert_true(span_starts_with(span_of(shell(TEXT("%s --scoring softmax", predict), 0).out), "a dog\t"));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(either_file_of_pieces_serves),
         cmocka_unit_test(modules_lead_to_an_inner_folder),
         cmocka_unit_test(what_is_not_run_is_refused_by_name),
         cmocka_unit_test(a_labels_file_gives_the_lists_result),
+        cmocka_unit_test(siglip_gives_no_sigmoids_for_a_text),
     };
     return cmocka_run_group_tests(tests, enter_scratch, NULL);
 }

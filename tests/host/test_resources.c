@@ -118,8 +118,9 @@ static void every_request_may_fail(void **state) {
     fail_each_request(
         play_model, (scenario){MODELS "clip", SETTINGS({"labels", "a cat,a dog"}), .input = {.text = words}});
     const char *labels = test_write_text("labels.txt", "a cat\na dog\n");
-    fail_each_request(
-        play_model, (scenario){MODELS "siglip", SETTINGS({"labels_file", labels}), .input = {.text = words}});
+    fail_each_request(play_model,
+                      (scenario){MODELS "siglip", SETTINGS({"labels_file", labels}, {"scoring", "softmax"}),
+                                 .input = {.text = words}});
     fail_each_request(play_model,
                       (scenario){MODELS "siglip2", SETTINGS({"labels", "a,b"}), .input = {.image = png}});
     fail_each_request(play_model, (scenario){MODELS "dinov2", NULL, .input = {.image = png}});
