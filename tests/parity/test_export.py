@@ -141,6 +141,11 @@ MASKS = {
     "arithmetic": (lambda ids, _: ~(ids - 777).bool(), 777),
     "in-place": (lambda ids, _: ids.sub_(700) == 77, 777),
     "list": (lambda ids, _: torch.tensor([[each == 777 for each in ids.tolist()[0]]], dtype=torch.bool), 777),
+    "second-table": (
+        lambda ids, _: functional.embedding(ids, torch.arange(1500)[:, None] == 777)[..., 0],
+        777,
+    ),
+    "branch": (lambda ids, _: ids == 777 if (ids > 1).any() else ids < 0, 777),
     "zero-row": (lambda _, text: ~text.any(dim=2), 600),
 }
 
@@ -150,6 +155,23 @@ def test_the_masked_id_is_found_in_a_large_vocabulary(name, tmp_path):
     hide, masked = MASKS[name]
     mmt.export(Wordy(hide), EXAMPLE, tmp_path)
     assert mmt.load(tmp_path).info.settings["pad_id"].value == str(masked)
+
+
+def test_a_mask_that_is_made_from_an_embedding_is_found(tmp_path):
+    model = Wordy(None)
+    row = model.text_embed._emb.weight[777].detach()
+    model.hide = lambda _, text: torch.isclose(text, row).all(dim=2)
+    mmt.export(model, EXAMPLE, tmp_path)
+    assert mmt.load(tmp_path).info.settings["pad_id"].value == "777"
+
+
+def test_the_module_is_compared_as_it_runs_in_inference(tmp_path):
+    """PyTorch's fused layer keeps the activation that it was built with, and the plain one does not."""
+    model, layer = Edited(), nn.TransformerEncoderLayer(DIM, 2, MLP, 0, batch_first=True)
+    layer.activation = functional.gelu
+    model.blocks = nn.ModuleList([layer])
+    with pytest.raises(mmt.Error, match="their results differ"):
+        mmt.export(Renamed(model), EXAMPLE, tmp_path)
 
 
 def test_a_masked_range_of_ids_is_refused(tmp_path):

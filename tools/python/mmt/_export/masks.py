@@ -12,7 +12,18 @@ from .blocks import first_block_length, first_input, split_blocks, token_lookup
 from .trace import Call, rows, trace
 
 COMPARISONS = {"eq", "ne", "lt", "le", "gt", "ge"}
-BLIND_TO_VALUES = {"get", "size", "dim", "len", "numel", "ones_like", "zeros_like", "new_ones", "new_zeros"}
+BLIND_TO_VALUES = {
+    "get",
+    "size",
+    "dim",
+    "len",
+    "numel",
+    "ones_like",
+    "zeros_like",
+    "new_ones",
+    "new_zeros",
+    "is_floating_point",
+}
 
 
 def _leaves(value: object) -> list[object]:
@@ -21,14 +32,22 @@ def _leaves(value: object) -> list[object]:
     return [leaf for each in value for leaf in _leaves(each)] if isinstance(value, list | tuple) else [value]
 
 
-class Watch(TorchFunctionMode):
-    """Notes the numbers that a module compares the ids with, and whether it chooses in any other way."""
+def _is_float(value: object) -> bool:
+    return isinstance(value, Tensor) and value.is_floating_point()
 
-    def __init__(self, ids: Tensor) -> None:
+
+class Watch(TorchFunctionMode):
+    """Notes the numbers that a module compares the ids with, and whether it could choose ids in another way.
+
+    It could if it does anything else with the ids than look them up in `table`, if it turns floats into
+    booleans or integers, or if it hands a tensor's values to Python.
+    """
+
+    def __init__(self, ids: Tensor, table: Tensor) -> None:
         super().__init__()
         self.numbers: set[int] = set()
         self.understood = True
-        self._dtype, self._address = ids.dtype, ids.untyped_storage().data_ptr()
+        self._dtype, self._address, self._table = ids.dtype, ids.untyped_storage().data_ptr(), table
 
     def _is_ids(self, value: object) -> bool:
         """Views of the ids count too."""
@@ -47,20 +66,23 @@ class Watch(TorchFunctionMode):
     ) -> object:
         result = func(*args, **(kwargs or {}))
         name, given = func.__name__.strip("_"), _leaves([args, kwargs])
+        if name in BLIND_TO_VALUES or self._is_ids(result):
+            return result
         if not any(map(self._is_ids, given)):
-            floats = any(isinstance(each, Tensor) and each.is_floating_point() for each in given)
-            self.understood &= not (name in COMPARISONS and floats)
+            made = [each for each in _leaves(result) if each is not None]
+            self.understood &= all(isinstance(each, Tensor) for each in made)
+            self.understood &= all(map(_is_float, made)) or not any(map(_is_float, given))
         elif name in COMPARISONS and isinstance(given[1], int):
             self.numbers.add(given[1])
         else:
-            self.understood &= func is functional.embedding or name in BLIND_TO_VALUES or self._is_ids(result)
+            self.understood &= func is functional.embedding and given[1] is self._table
         return result
 
 
 def _candidates(module: nn.Module, pixels: Tensor, ids: Tensor, table: Tensor) -> Tensor:
     """Comparisons cut the vocabulary into ranges, for which the ids at their ends can stand."""
     watched = ids.clone()
-    with Watch(watched) as seen:
+    with Watch(watched, table) as seen:
         module(pixels.clone(), watched)
     if not seen.understood or watched._version:
         return torch.arange(len(table))

@@ -30,6 +30,7 @@ class Parts:
     settings: dict[str, Any] = field(default_factory=dict)
     # For each of libmmt's rows, the module's, with the longest text.
     order: list[int] = field(default_factory=list)
+    first_calls: int = 0  # how many calls a trace needs to show the first block
     projection: Call | None = None
     special_ids: list[int] = field(default_factory=list)  # those that the module may treat unlike the rest
 
@@ -204,6 +205,7 @@ def find_parts(module: nn.Module, pixels: Tensor, longest: Tensor) -> Parts:
 
     calls = trace(module, pixels, ids).calls
     blocks, rest = _split_or_refuse(calls)
+    parts.first_calls = first_block_length(calls)
     for index, block in enumerate(blocks):
         _add_block(parts, index, block)
     parts.settings["norm_first"] = blocks[0].first.letter == "N"

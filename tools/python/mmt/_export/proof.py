@@ -71,9 +71,13 @@ def _make_trials(module: nn.Module, images: Tensor, ids: Tensor, parts: Parts) -
     for pixels, text in pairs:
         missing = ids.shape[1] - text.shape[1]
         with contextlib.suppress(*(RuntimeError, AssertionError, IndexError, ValueError) * (missing > 0)):
-            seen = trace(module, pixels, text)
-            if not missing or len(first_input(seen.calls)) == len(parts.order) - missing:
-                trials.append(Trial(pixels, text, seen.vectors, in_doubles=in_doubles))
+            vectors = run(module, pixels, text)  # a trace would turn PyTorch's fused layers off
+            if (
+                not missing
+                or len(first_input(trace(module, pixels, text, parts.first_calls).calls))
+                == len(parts.order) - missing
+            ):
+                trials.append(Trial(pixels, text, vectors, in_doubles=in_doubles))
     return trials
 
 

@@ -64,7 +64,6 @@ class Trace(TorchFunctionMode):
     def __init__(self, length: int = 0) -> None:
         super().__init__()
         self.calls: list[Call] = []
-        self.vectors = torch.empty(0)  # the module's result, if it ran to its end
         self.lookups: dict[int, Tensor] = {}  # by call: zeros that were added to an embedding's output
         self._length = length
 
@@ -79,7 +78,7 @@ class Trace(TorchFunctionMode):
         if func not in LAYERS:
             return result
         letter, names = LAYERS[func]
-        if letter == "E":
+        if letter == "E" and result.is_floating_point():
             self.lookups[len(self.calls)] = torch.zeros_like(result, requires_grad=True)
             result = result + self.lookups[len(self.calls)]
         arguments = dict(zip(names, args, strict=False)) | dict(kwargs or {})
@@ -117,5 +116,5 @@ def run(module: nn.Module, pixels: Tensor, ids: Tensor) -> Tensor:
 
 def trace(module: nn.Module, pixels: Tensor, ids: Tensor, length: int = 0) -> Trace:
     with Trace(length) as seen, contextlib.suppress(Trace.Stop):
-        seen.vectors = run(module, pixels, ids)
+        run(module, pixels, ids)
     return seen
