@@ -85,14 +85,16 @@ static bool reserve(vocabulary *vocab, size_t count, arena *memory) {
         return true;
     vocab->tokens = arena_grow(memory, vocab->tokens, &vocab->capacity, count, sizeof *vocab->tokens);
     while (vocab->tokens && vocab->count < count)
-        vocab->tokens[vocab->count++] = NULL;
+        vocab->tokens[vocab->count++] = (byte_span){0};
     return vocab->tokens;
 }
 
 const char *vocabulary_name(vocabulary *vocab, size_t id, byte_span token, arena *memory) {
     if (!reserve(vocab, id + 1, memory))
         return NULL;
-    return vocab->tokens[id] = arena_string(memory, (const char *)token.data, token.size);
+    const char *copy = arena_string(memory, (const char *)token.data, token.size);
+    vocab->tokens[id] = (byte_span){(const uint8_t *)copy, copy ? token.size : 0};
+    return copy;
 }
 
 mmt_status vocabulary_begin(vocabulary *vocab, const char *name, size_t count, size_t id_count, size_t rows,
@@ -123,12 +125,12 @@ mmt_status vocabulary_fill(vocabulary *vocab, const char *name, const vocabulary
         const byte_span token = {item->token, item->size};
         if (end - item > AHEAD)
             table_expect(&vocab->ids, (byte_span){item[AHEAD].token, item[AHEAD].size});
-        if (vocab->tokens[item->id])
+        if (vocab->tokens[item->id].data)
             return FAIL(error, MMT_ERROR_FORMAT, "%s: \"%.60s\" and \"%.*s\" both have the id %u", name,
-                        vocab->tokens[item->id], SHOWN(token), item->id);
+                        (const char *)vocab->tokens[item->id].data, SHOWN(token), item->id);
         *(char *)copy_to_end(copy, token.data, token.size) = '\0';
-        vocab->tokens[item->id] = copy;
-        table_put(&vocab->ids, (byte_span){(const uint8_t *)copy, token.size}, (int32_t)item->id);
+        vocab->tokens[item->id] = (byte_span){(const uint8_t *)copy, token.size};
+        table_put(&vocab->ids, vocab->tokens[item->id], (int32_t)item->id);
         vocab->longest = size_max(vocab->longest, token.size);
     }
     return MMT_OK;

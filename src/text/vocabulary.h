@@ -6,7 +6,7 @@
 
 typedef struct vocabulary {
     table ids;
-    const char **tokens; /* [count]; NULL for an id that has none */
+    byte_span *tokens; /* [count], each followed by a NUL. The data is NULL for an id that has no token */
     size_t count, capacity;
     size_t longest; /* bytes in a key of `ids` */
 } vocabulary;

@@ -7,6 +7,7 @@ import ctypes.util
 import functools
 import json
 import random
+import shutil
 import unicodedata
 from pathlib import Path
 
@@ -15,7 +16,7 @@ import transformers as hf
 from huggingface_hub import snapshot_download
 from make_text import TEXTS, basic_english, numbered, train_clip, write
 from originals import CHECKPOINTS
-from tokenizers import Regex, normalizers, pre_tokenizers
+from tokenizers import Regex, Tokenizer, normalizers, pre_tokenizers
 
 # Planes 0 to 3, which hold every script, and the edges of the special-purpose and private-use ones.
 CODES = [*range(0xD800), *range(0xE000, 0x32400), *range(0xE0000, 0xE0200), 0xF0000, 0x10FFFD, 0x10FFFF]
@@ -192,3 +193,21 @@ def test_ids_are_the_originals(name, cli, tmp_path, report):
     left_out = len(classed_differently(kind))
     assert left_out < 10_000, "a probe of the original is broken"
     report(f"{len(texts)} texts, {sum(map(len, expected))} ids, {left_out} characters left out")
+
+
+@pytest.mark.parametrize("name", ["bert-unigram", "siglip2"])
+def test_a_piece_may_hold_a_nul(name, cli, tmp_path):
+    source = Path(__file__).parents[1] / "data/models" / name
+    shutil.copy(source / "tokenizer_config.json", tmp_path)
+    description = json.loads((source / "tokenizer.json").read_text())
+    pieces = description["model"]["vocab"]
+    if name == "siglip2":
+        pieces |= {"\0": len(pieces), "\0▁": len(pieces) + 1}
+        description["model"]["merges"].insert(0, ["\0", "▁"])
+    else:
+        pieces += [["\0", -9.0], ["\0a", -1.0]]
+    (tmp_path / "tokenizer.json").write_text(json.dumps(description))
+    text = "a\0 b\0a"
+    write(tmp_path / "texts.jsonl", [json.dumps(text)])
+    actual = cli.run("mmt-bench-tokenize", "--ids", tmp_path, tmp_path / "texts.jsonl").split()
+    assert list(map(int, actual)) == Tokenizer.from_str(json.dumps(description)).encode(text).ids

@@ -105,12 +105,12 @@ static mmt_status read_merges(loader *l) {
 static mmt_status check_single_words(const loader *l) {
     const vocabulary *vocab = &l->splitter->vocab;
     for (size_t id = 0; id < vocab->count; id++)
-        if (vocab->tokens[id] && strpbrk(vocab->tokens[id], " \t") &&
-            span_trim(span_of(vocab->tokens[id])).size)
+        if (vocab->tokens[id].data && strpbrk((const char *)vocab->tokens[id].data, " \t") &&
+            span_trim(vocab->tokens[id]).size)
             return FAIL(l->error, MMT_ERROR_FORMAT,
                         "%s: token %zu, \"%.60s\", is several words; titles, columns and n-grams are not "
                         "supported in a vocabulary",
-                        l->path, id, vocab->tokens[id]);
+                        l->path, id, (const char *)vocab->tokens[id].data);
     return MMT_OK;
 }
 
@@ -242,5 +242,7 @@ const tokenizer_info *tokenizer_describe(const tokenizer *splitter) {
 }
 
 const char *tokenizer_token(const tokenizer *splitter, int32_t id) {
-    return splitter && id >= 0 && (size_t)id < splitter->vocab.count ? splitter->vocab.tokens[id] : NULL;
+    return splitter && id >= 0 && (size_t)id < splitter->vocab.count
+               ? (const char *)splitter->vocab.tokens[id].data
+               : NULL;
 }

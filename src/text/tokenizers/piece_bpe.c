@@ -15,9 +15,13 @@ static bool normalise(const tokenizer *splitter, byte_span *text, arena *memory)
 
 static bool find_bytes_before_spaces(tokenizer *splitter, arena *memory) {
     (void)memory;
-    for (size_t id = 0; id < splitter->vocab.count; id++)
-        for (const char *at = splitter->vocab.tokens[id]; at && *at && (at = strchr(at + 1, SPACE_SIGN[0]));)
-            splitter->bpe.before_space[(uint8_t)at[-1]] |= starts_with(at, SPACE_SIGN);
+    for (size_t id = 0; id < splitter->vocab.count; id++) {
+        const byte_span token = splitter->vocab.tokens[id];
+        for (size_t at = 1; at < token.size; at++)
+            if (token.data[at] == (uint8_t)SPACE_SIGN[0] &&
+                span_starts_with(span_from(token, at), SPACE_SIGN))
+                splitter->bpe.before_space[token.data[at - 1]] = true;
+    }
     return true;
 }
 

@@ -14,8 +14,6 @@ mmt_status pieces_add(piece_list *list, byte_span text, double score, mmt_error 
     if (text.size > LONGEST_PIECE)
         return FAIL(error, MMT_ERROR_LIMIT, "piece %zu is longer than the limit of %d bytes", list->count,
                     LONGEST_PIECE);
-    if (memchr(text.data, 0, text.size)) /* SentencePiece refuses these too */
-        return FAIL(error, MMT_ERROR_FORMAT, "piece %zu holds a NUL", list->count);
     list->entries[list->count] = (vocabulary_entry){text.data, (uint32_t)text.size, (uint32_t)list->count};
     list->scores[list->count++] = score;
     return MMT_OK;

@@ -53,7 +53,7 @@ static bool make_hints(tokenizer *splitter, arena *memory) {
         return false;
     for (size_t id = 0; id < model->count; id++) {
         uint64_t hash = 1;
-        for (byte_span rest = span_of(splitter->vocab.tokens[id]); rest.size;) {
+        for (byte_span rest = splitter->vocab.tokens[id]; rest.size;) {
             hash = extend_hash(hash, utf8_take(&rest));
             model->hints[hash >> model->shift] |= rest.size ? MAY_BEGIN_PIECE : MAY_BE_PIECE;
         }
@@ -249,7 +249,7 @@ static void map_longest(const character_map *map, byte_span text, growing *out) 
  * and then drops as many ids as that spelling has alone. */
 static mmt_status split_whole(const tokenizer *splitter, byte_span text, arena *memory, id_list *ids,
                               mmt_error *error) {
-    const byte_span lead = span_of(splitter->vocab.tokens[splitter->unknown_id]);
+    const byte_span lead = splitter->vocab.tokens[splitter->unknown_id];
     growing alone = {.memory = memory}, joined = alone, normal = alone, room = alone;
     id_list dropped = {0};
     map_longest(&splitter->pieces.map, lead, &alone);
