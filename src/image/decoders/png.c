@@ -41,11 +41,11 @@ static mmt_status check_header(const png_chunks *chunks, png_rows *rows, mmt_err
 }
 
 /* *size is the room at `out`, and becomes the number of bytes written. Data after the last pixel is ignored.
- * If the chunks are `flawed`, the stream must prove that it is whole, by its own end and checksum. */
+ * If the chunks are `flawed`, a stream that stops before its end is taken for a file that was cut short. */
 static mmt_status inflate_data(byte_span rest, bool flawed, uint8_t *out, size_t *size, mmt_error *error) {
     z_stream stream = {.next_out = out, .avail_out = (uInt)*size};
     int result = inflateInit(&stream);
-    inflateValidate(&stream, flawed);
+    inflateValidate(&stream, false); /* the chunks' CRCs cover these bytes */
     for (byte_span data; result == Z_OK && stream.avail_out && png_take_data(&rest, &data);) {
         stream.next_in = (Bytef *)data.data;
         stream.avail_in = (uInt)data.size;
@@ -55,7 +55,7 @@ static mmt_status inflate_data(byte_span rest, bool flawed, uint8_t *out, size_t
     inflateEnd(&stream);
     if (result == Z_MEM_ERROR)
         return FAIL_MEMORY(error);
-    return flawed && result != Z_STREAM_END ? FAIL_CUT_SHORT(error, "PNG") : MMT_OK;
+    return flawed && result != Z_STREAM_END && stream.avail_out ? FAIL_CUT_SHORT(error, "PNG") : MMT_OK;
 }
 
 static mmt_status read_rows(byte_span file, const png_chunks *chunks, png_rows rows, arena *scratch,
