@@ -24,7 +24,7 @@ static mmt_status check_shape(const pixels *given, const image_recipe *recipe, m
 
 static mmt_status check_values(const pixels *given, mmt_error *error) {
     const size_t plane = given->height * given->width;
-    if (all_finite(given->values, given->channels * plane))
+    if (!plane || all_finite(given->values, given->channels * plane))
         return MMT_OK;
     size_t at = 0;
     while (all_finite(given->values + at, 1))

@@ -1,5 +1,6 @@
 /* Seeds: tests/data/cli/manifests
  * A second pass must find the same items as the first, and each id must come out as valid JSON. */
+#include "cli/common/values.h"
 #include "cli/manifest/manifest.h"
 
 #include <jansson.h>

@@ -10,11 +10,11 @@ from PIL import Image
 
 PHOTO = Image.open(PICTURE).convert("RGB")
 PIXELS = np.asarray(PHOTO)
-FILES = sorted(
+FILES = sorted(  # without the flawed ones, most of which Pillow refuses
     path
     for path in (DATA / "image").iterdir()
     if path.suffix in (".jpg", ".png", ".webp", ".gif", ".bmp", ".tif")
-    and not path.name.startswith(("no-end", "bad-unused", "floats"))  # Pillow refuses most of these
+    and not path.name.startswith(("no-end", "more-and-no-end", "bad-unused", "unknown-filter", "floats"))
 )
 
 

@@ -60,14 +60,14 @@ def script_on_folder(model: Path, library: Path, output: Path, resume: bool) -> 
         names = sorted(
             f"{at}/{name}" for at, _, found in os.walk(library) for name in found if ".jpg" in name
         )
-        keys = [
+        keys: list[tuple[Any, ...]] = [
             (name, *((about.st_size, about.st_mtime_ns) for about in map(os.stat, (name, name[:-3] + "txt"))))
             for name in names
         ]
         new = [key for key in keys if key not in known]
         texts = [Path(key[0][:-3] + "txt").read_text() for key in new]
         vectors = mmt.load(model, threads=1).embed([key[0] for key in new], texts=texts)
-        known |= zip(new, map(bytes, vectors), strict=True)
+        known.update(zip(new, map(bytes, vectors), strict=True))
         output.with_suffix(".pickle").write_bytes(pickle.dumps({key: known[key] for key in keys}))
         np.save(output, np.frombuffer(b"".join(known[key] for key in keys), np.float32))
 
