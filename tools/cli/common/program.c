@@ -1,19 +1,19 @@
 #include "cli/common/program.h"
 
 #include "base/file.h"
-#include "cli/common/paths.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <strings.h>
 
 const char *program_name = "mmt";
 
 void program_begin(int *argc, char ***argv) {
     system_begin_program(argc, argv);
     const char *name = *argc ? path_name(**argv) : program_name;
-    program_name =
-        has_extension(name, ".exe") ? LASTING_TEXT("%.*s", (int)(strrchr(name, '.') - name), name) : name;
+    const char *dot = strrchr(name, '.');
+    program_name = dot && strcasecmp(dot, ".exe") == 0 ? LASTING_TEXT("%.*s", (int)(dot - name), name) : name;
 }
 
 void note(const char *format, ...) {
