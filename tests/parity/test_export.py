@@ -157,12 +157,32 @@ def test_the_masked_id_is_found_in_a_large_vocabulary(name, tmp_path):
     assert mmt.load(tmp_path).info.settings["pad_id"].value == str(masked)
 
 
-def test_a_mask_that_is_made_from_an_embedding_is_found(tmp_path):
+@pytest.mark.parametrize(
+    "hide",
+    [
+        lambda text, row: torch.isclose(text, row).all(dim=2),
+        lambda text, row: (text - row).abs().sum(dim=2).sign().log().detach(),
+    ],
+    ids=["booleans", "floats"],
+)
+def test_a_mask_that_is_made_from_an_embedding_is_found(hide, tmp_path):
     model = Wordy(None)
     row = model.text_embed._emb.weight[777].detach()
-    model.hide = lambda _, text: torch.isclose(text, row).all(dim=2)
+    model.hide = lambda _, text: hide(text, row)
     mmt.export(model, EXAMPLE, tmp_path)
     assert mmt.load(tmp_path).info.settings["pad_id"].value == "777"
+
+
+def test_a_plain_mask_is_found_without_running_every_id(tmp_path):
+    tried = set()
+
+    def hide(ids, _):
+        with torch._C.DisableTorchFunction():
+            tried.update(ids[0].tolist())
+        return ids == 777
+
+    mmt.export(Wordy(hide), EXAMPLE, tmp_path)
+    assert 777 in tried and len(tried) < 300
 
 
 def test_the_module_is_compared_as_it_runs_in_inference(tmp_path):

@@ -1,5 +1,6 @@
 """Finds the ids that a module hides from attention."""
 
+import contextlib
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -9,7 +10,7 @@ from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
 from .blocks import first_block_length, first_input, split_blocks, token_lookup
-from .trace import Call, rows, trace
+from .trace import LAYERS, Call, Trace, rows, trace
 
 COMPARISONS = {"eq", "ne", "lt", "le", "gt", "ge"}
 BLIND_TO_VALUES = {
@@ -32,30 +33,26 @@ def _leaves(value: object) -> list[object]:
     return [leaf for each in value for leaf in _leaves(each)] if isinstance(value, list | tuple) else [value]
 
 
-def _is_float(value: object) -> bool:
-    return isinstance(value, Tensor) and value.is_floating_point()
+def _address(value: object) -> int | None:
+    """A tensor has the same one as its views."""
+    return value.untyped_storage().data_ptr() if isinstance(value, Tensor) else None
 
 
 class Watch(TorchFunctionMode):
     """Notes the numbers that a module compares the ids with, and whether it could choose ids in another way.
 
-    It could if it does anything else with the ids than look them up in `table`, if it turns floats into
-    booleans or integers, or if it hands a tensor's values to Python.
+    It could if it does anything else with the ids than look them up in `table`, if it reduces their
+    embeddings to something smaller, as a mask is, or if it hands a tensor's values to Python. The module is
+    stopped after `length` layers.
     """
 
-    def __init__(self, ids: Tensor, table: Tensor) -> None:
+    def __init__(self, ids: Tensor, table: Tensor, length: int) -> None:
         super().__init__()
         self.numbers: set[int] = set()
         self.understood = True
-        self._dtype, self._address, self._table = ids.dtype, ids.untyped_storage().data_ptr(), table
-
-    def _is_ids(self, value: object) -> bool:
-        """Views of the ids count too."""
-        return (
-            isinstance(value, Tensor)
-            and value.dtype == self._dtype
-            and value.untyped_storage().data_ptr() == self._address
-        )
+        self._ids, self._table, self._layers_left = _address(ids), table, length
+        self._embedded_size = ids.numel() * table.shape[1]
+        self._embedded: dict[int | None, object] = {}  # by address: all that depends on the embeddings
 
     def __torch_function__(
         self,
@@ -66,28 +63,35 @@ class Watch(TorchFunctionMode):
     ) -> object:
         result = func(*args, **(kwargs or {}))
         name, given = func.__name__.strip("_"), _leaves([args, kwargs])
-        if name in BLIND_TO_VALUES or self._is_ids(result):
+        if name in BLIND_TO_VALUES or _address(result) == self._ids:
             return result
-        if not any(map(self._is_ids, given)):
-            made = [each for each in _leaves(result) if each is not None]
-            self.understood &= all(isinstance(each, Tensor) for each in made)
-            self.understood &= all(map(_is_float, made)) or not any(map(_is_float, given))
-        elif name in COMPARISONS and isinstance(given[1], int):
-            self.numbers.add(given[1])
-        else:
-            self.understood &= func is functional.embedding and given[1] is self._table
+        sources = set(map(_address, given))
+        made = [each for each in _leaves(given[0] if name == "setitem" else result) if each is not None]
+        self.understood &= all(isinstance(each, Tensor) for each in made)
+        looks_up = self._ids in sources and func is functional.embedding and given[1] is self._table
+        if looks_up or sources & self._embedded.keys():
+            tensors = [each for each in made if isinstance(each, Tensor)]
+            self._embedded |= {_address(each): each for each in tensors}
+            self.understood &= all(each.numel() >= self._embedded_size for each in tensors[:1])
+        if self._ids in sources and not looks_up:
+            if name in COMPARISONS and isinstance(given[1], int):
+                self.numbers.add(given[1])
+            else:
+                self.understood = False
+        self._layers_left -= func in LAYERS
+        if not self._layers_left:
+            raise Trace.Stop
         return result
 
 
-def _candidates(module: nn.Module, pixels: Tensor, ids: Tensor, table: Tensor) -> Tensor:
+def _candidates(module: nn.Module, pixels: Tensor, ids: Tensor, table: Tensor, length: int) -> Tensor:
     """Comparisons cut the vocabulary into ranges, for which the ids at their ends can stand."""
     watched = ids.clone()
-    with Watch(watched, table) as seen:
+    with Watch(watched, table, length) as seen, contextlib.suppress(Trace.Stop):
         module(pixels.clone(), watched)
     if not seen.understood or watched._version:
         return torch.arange(len(table))
     ends = [number + step for number in (0, len(table) - 1, *seen.numbers) for step in (-1, 0, 1)]
-    ends += (~table.any(dim=1)).nonzero()[:, 0].tolist()  # a mask may be made from a row of zeros
     return torch.tensor(sorted({each for each in [*ends, len(table) // 2] if 0 <= each < len(table)}))
 
 
@@ -109,7 +113,8 @@ def masked_ids(module: nn.Module, pixels: Tensor, ids: Tensor, calls: list[Call]
 
     if not live or not patches.any():
         return []
-    candidates, length = _candidates(module, pixels, ids, lookup.arguments["weight"]), ids.shape[1]
+    candidates = _candidates(module, pixels, ids, lookup.arguments["weight"], calls.index(live[0]) + 1)
+    length = ids.shape[1]
     places = torch.arange(-(-len(candidates) // length) * length) % len(candidates)
     texts = candidates[places].to(ids.dtype).reshape(-1, length)
     plain: list[int] = []
